@@ -1,0 +1,50 @@
+// swift-tools-version: 6.3
+import PackageDescription
+
+let strictness: [SwiftSetting] = [
+    .enableUpcomingFeature("ExistentialAny"),
+    .enableUpcomingFeature("InternalImportsByDefault"),
+    .enableUpcomingFeature("MemberImportVisibility"),
+    .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
+]
+
+func module(_ name: String, uses dependencies: Target.Dependency...) -> Target {
+    .target(name: name, dependencies: dependencies, swiftSettings: strictness)
+}
+
+func tests(of name: String, uses dependencies: Target.Dependency...) -> Target {
+    .testTarget(
+        name: name + "Tests", dependencies: [.target(name: name), "AttestTestSupport"] + dependencies,
+        swiftSettings: strictness)
+}
+
+let package = Package(
+    name: "attestd",
+    // The server runs on Linux alone. These are the oldest Apple systems with what the library uses.
+    platforms: [.macOS(.v15), .iOS(.v18), .watchOS(.v11)],
+    products: [
+        .library(name: "AttestVerifier", targets: ["AttestVerifier"])
+    ],
+    // Each target uses only targets further down.
+    targets: [
+        module("AttestSimulator", uses: "AttestVerifier", "AttestCrypto", "AttestEncoding"),
+        module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "CAttestSearch"),
+        module("AttestGRPC", uses: "AttestNetworking", "AttestSystem", "AttestEncoding", "CAttestHTTP2"),
+        module(
+            "AttestRedis", uses: "AttestNetworking", "AttestCrypto", "AttestSystem", "AttestEncoding", "CAttestHiredis"),
+        module("AttestNetworking", uses: "AttestSystem", "AttestEncoding", "CAttestSystem"),
+        module("AttestCrypto", uses: "CAttestOpenSSL"),
+        module("AttestSystem", uses: "AttestEncoding", "CAttestSystem"),
+        module("AttestEncoding"),
+
+        .target(name: "CAttestMessages", dependencies: ["CAttestProtobuf"]),
+        .target(name: "CAttestSystem"),
+        .systemLibrary(name: "CAttestHiredis", pkgConfig: "hiredis", providers: [.apt(["libhiredis-dev"])]),
+        .systemLibrary(name: "CAttestHTTP2", pkgConfig: "libnghttp2", providers: [.apt(["libnghttp2-dev"])]),
+        .systemLibrary(
+            name: "CAttestOpenSSL", pkgConfig: "libcrypto", providers: [.apt(["libssl-dev"]), .brew(["openssl@3"])]),
+        .systemLibrary(name: "CAttestProtobuf", pkgConfig: "libprotobuf-c", providers: [.apt(["libprotobuf-c-dev"])]),
+        .systemLibrary(name: "CAttestSearch"),
+        .systemLibrary(name: "CAttestYAML", pkgConfig: "yaml-0.1", providers: [.apt(["libyaml-dev"])]),
+    ]
+)

@@ -1,0 +1,21 @@
+import CAttestOpenSSL
+
+/// The SHA-256 of `first` followed by `second`.
+package func sha256(_ first: [UInt8], _ second: [UInt8] = []) -> [UInt8] {
+    let scratch = ThreadScratch.current
+    return [UInt8](unsafeUninitializedCapacity: 32) { digest, count in
+        succeed(EVP_DigestInit_ex2(scratch.digestContext, scratch.sha256, nil))
+        succeed(EVP_DigestUpdate(scratch.digestContext, first, first.count))
+        succeed(EVP_DigestUpdate(scratch.digestContext, second, second.count))
+        succeed(EVP_DigestFinal_ex(scratch.digestContext, digest.baseAddress, nil))
+        count = 32
+    }
+}
+
+/// Only for the names that Redis gives to scripts.
+package func sha1(_ bytes: [UInt8]) -> [UInt8] {
+    [UInt8](unsafeUninitializedCapacity: 20) { digest, count in
+        succeed(EVP_Digest(bytes, bytes.count, digest.baseAddress, nil, EVP_sha1(), nil))
+        count = 20
+    }
+}

@@ -1,0 +1,36 @@
+import CAttestOpenSSL
+
+/// ECDSA verification for keys that are 65-byte X9.62 points.
+package enum P256 {
+    package static func isPoint(_ point: [UInt8]) -> Bool {
+        load(point, into: .current)
+    }
+
+    package static func isSignature(_ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8]) -> Bool {
+        let scratch = ThreadScratch.current
+        guard load(point, into: scratch) else { return false }
+        // A provider may copy the key when an operation begins, so each point begins its own.
+        succeed(EVP_PKEY_verify_init(scratch.keyContext))
+        if EVP_PKEY_verify(scratch.keyContext, signature, signature.count, digest, digest.count) == 1 { return true }
+        ERR_clear_error()
+        return false
+    }
+
+    /// Verifies one signature `count` times with nothing else in the loop: the floor that benchmarks compare with.
+    package static func verifyBare(times count: Int, _ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8])
+    {
+        precondition(isSignature(signature, ofDigest: digest, by: point))
+        let context = ThreadScratch.current.keyContext
+        for _ in 0..<count {
+            succeed(EVP_PKEY_verify(context, signature, signature.count, digest, digest.count))
+        }
+    }
+
+    /// OpenSSL checks here that the point is on the curve.
+    private static func load(_ point: [UInt8], into scratch: ThreadScratch) -> Bool {
+        guard point.count == 65, point[0] == 4 else { return false }
+        if EVP_PKEY_set1_encoded_public_key(scratch.key, point, point.count) == 1 { return true }
+        ERR_clear_error()
+        return false
+    }
+}

@@ -1,0 +1,50 @@
+import CAttestOpenSSL
+
+/// An ECDSA private key.
+// Sendable because OpenSSL lets threads share a key that none of them changes.
+package final class SigningKey: @unchecked Sendable {
+    package enum Curve: String {
+        case p256 = "P-256"
+        case p384 = "P-384"
+    }
+
+    package enum Hash: String {
+        case sha256 = "SHA256"
+        case sha384 = "SHA384"
+    }
+
+    private let handle: OpaquePointer
+
+    package init(curve: Curve = .p256) {
+        handle = allocated(attest_generate_ec_key(curve.rawValue))
+    }
+
+    package init(der: [UInt8]) throws(OpenSSLFailure) {
+        handle = try decodeDER(der) { d2i_PrivateKey(EVP_PKEY_EC, nil, $0, $1) }
+    }
+
+    deinit {
+        EVP_PKEY_free(handle)
+    }
+
+    /// The key as a SEC 1 `ECPrivateKey`.
+    package var der: [UInt8] {
+        derBytes { i2d_PrivateKey(handle, $0) }
+    }
+
+    /// The public key as an uncompressed X9.62 point.
+    package var point: [UInt8] {
+        derBytes { Int32(EVP_PKEY_get1_encoded_public_key(handle, $0)) }
+    }
+
+    /// A DER signature of the message's hash.
+    package func sign(_ message: [UInt8], hash: Hash = .sha256) -> [UInt8] {
+        let context = allocated(EVP_MD_CTX_new())
+        defer { EVP_MD_CTX_free(context) }
+        succeed(EVP_DigestSignInit_ex(context, nil, hash.rawValue, nil, nil, handle, nil))
+        return [UInt8](unsafeUninitializedCapacity: Int(EVP_PKEY_get_size(handle))) { signature, count in
+            count = signature.count
+            succeed(EVP_DigestSign(context, signature.baseAddress, &count, message, message.count))
+        }
+    }
+}

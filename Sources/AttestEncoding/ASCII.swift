@@ -1,0 +1,33 @@
+extension UInt8 {
+    package var isDigit: Bool {
+        (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(self)
+    }
+
+    package var isLowercaseLetter: Bool {
+        (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(self)
+    }
+
+    package var isUppercaseLetter: Bool {
+        (UInt8(ascii: "A")...UInt8(ascii: "Z")).contains(self)
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    /// Compares with a literal without making a `String`.
+    package func equals(_ literal: StaticString) -> Bool {
+        count == literal.utf8CodeUnitCount && (0..<count).allSatisfy { self[$0] == literal.utf8Start[$0] }
+    }
+}
+
+extension ArraySlice<UInt8> {
+    package func equals(_ literal: StaticString) -> Bool {
+        withUnsafeBytes { $0.equals(literal) }
+    }
+}
+
+extension StringProtocol {
+    /// Without white space at either end.
+    package var trimmed: String {
+        String(String(drop(while: \.isWhitespace).reversed().drop(while: \.isWhitespace)).reversed())
+    }
+}

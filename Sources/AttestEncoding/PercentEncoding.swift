@@ -1,0 +1,28 @@
+/// Encodes the percent sign and all but printable ASCII, as a `grpc-message` header needs.
+package func percentEncoded(_ text: String) -> String {
+    var result = ""
+    for byte in text.utf8 {
+        if (0x20...0x7E).contains(byte), byte != UInt8(ascii: "%") {
+            result.unicodeScalars.append(Unicode.Scalar(byte))
+        } else {
+            result += "%" + hex([byte]).uppercased()
+        }
+    }
+    return result
+}
+
+/// Decodes `%XX`, and leaves any other percent sign as it is.
+package func percentDecoded(_ text: some Collection<UInt8>) -> String {
+    var rest = Array(text)[...]
+    var bytes: [UInt8] = []
+    while let byte = rest.popFirst() {
+        let digits = rest.prefix(2).compactMap { Character(Unicode.Scalar($0)).hexDigitValue }
+        if byte == UInt8(ascii: "%"), digits.count == 2 {
+            bytes.append(UInt8(digits[0] << 4 | digits[1]))
+            rest.removeFirst(2)
+        } else {
+            bytes.append(byte)
+        }
+    }
+    return String(decoding: bytes, as: UTF8.self)
+}

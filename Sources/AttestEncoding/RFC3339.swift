@@ -1,0 +1,65 @@
+#if canImport(FoundationEssentials)
+    package import FoundationEssentials
+    import Glibc
+#else
+    package import Foundation
+#endif
+
+extension Date {
+    /// Reads an instant such as `2026-04-21T18:13:12.153Z`. Unlike Foundation's parser, it refuses 30 February.
+    package init?(rfc3339 text: some Collection<UInt8>) {
+        var scanner = TimeScanner(rest: Array(text.prefix(64))[...])
+        guard let year = scanner.number(4), scanner.skip("-"), let month = scanner.number(2), scanner.skip("-"),
+            let day = scanner.number(2), scanner.skip("Tt "), let hour = scanner.number(2), scanner.skip(":"),
+            let minute = scanner.number(2), scanner.skip(":"), let second = scanner.number(2),
+            let fraction = scanner.fraction(), let offset = scanner.zoneOffset(), scanner.rest.isEmpty,
+            (1...12).contains(month), hour < 24, minute < 60, second < 60
+        else { return nil }
+        var parts = tm()
+        (parts.tm_year, parts.tm_mon, parts.tm_mday) = (year - 1900, month - 1, day)
+        (parts.tm_hour, parts.tm_min, parts.tm_sec) = (hour, minute, second)
+        let seconds = timegm(&parts)
+        guard parts.tm_mday == day else { return nil }
+        self.init(timeIntervalSince1970: Double(seconds - Int(offset)) + fraction)
+    }
+
+    /// In UTC, to the second.
+    package var rfc3339: String {
+        formatted(.iso8601)
+    }
+
+    /// In UTC, to the millisecond.
+    package var preciseRFC3339: String {
+        formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true))
+    }
+}
+
+private struct TimeScanner {
+    var rest: ArraySlice<UInt8>
+
+    mutating func skip(_ alternatives: String) -> Bool {
+        guard let next = rest.first, alternatives.utf8.contains(next) else { return false }
+        rest.removeFirst()
+        return true
+    }
+
+    mutating func number(_ digits: Int) -> Int32? {
+        guard rest.prefix(digits).allSatisfy(\.isDigit) else { return nil }
+        return rest.take(digits)?.reduce(0) { $0 * 10 + Int32($1 - UInt8(ascii: "0")) }
+    }
+
+    mutating func fraction() -> Double? {
+        guard skip(".") else { return 0 }
+        guard let digits = rest.take(rest.prefix(while: \.isDigit).count), !digits.isEmpty else { return nil }
+        return Double("0." + String(decoding: digits, as: UTF8.self))
+    }
+
+    mutating func zoneOffset() -> Int32? {
+        if skip("Zz") { return 0 }
+        let sign: Int32 = rest.first == UInt8(ascii: "-") ? -1 : 1
+        guard skip("+-"), let hours = number(2), skip(":"), let minutes = number(2), hours < 24, minutes < 60 else {
+            return nil
+        }
+        return sign * (hours * 3600 + minutes * 60)
+    }
+}

@@ -1,0 +1,143 @@
+import AttestNetworking
+import CAttestHTTP2
+
+/// An nghttp2 session on a socket, for either side. nghttp2 does the framing, HPACK and flow control.
+final class HTTP2Connection: SocketDelegate {
+    static let maxStreams: UInt32 = 512
+    private static let streamWindow: UInt32 = 1 << 20
+    private static let connectionWindow: Int32 = 8 << 20
+    /// Past this backlog, frames stay in the session, where they are bounded by the number of streams.
+    private static let maxBacklog = 256 * 1024
+
+    private let socket: Socket
+    private let loop: EventLoop
+    private var session: OpaquePointer?
+    private var isSendDue = false
+    private var isHeldBack = false
+
+    private(set) var streams: [StreamID: any HTTP2Stream] = [:]
+    private(set) var server: (any HTTP2ServerDelegate)?
+    private(set) var closeCause: String?
+
+    /// With a `server`, this is the server's side.
+    init(owning descriptor: Int32, on loop: EventLoop, server: (any HTTP2ServerDelegate)?) {
+        socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: server == nil)
+        self.loop = loop
+        self.server = server
+        session = makeSession(asServer: server != nil)
+        let settings = [
+            (NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, Self.maxStreams),
+            (NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, Self.streamWindow),
+        ].map { nghttp2_settings_entry(settings_id: Int32($0.rawValue), value: $1) }
+        nghttp2_submit_settings(session, 0, settings, settings.count)
+        nghttp2_session_set_local_window_size(session, 0, 0, Self.connectionWindow)
+        socket.deliver(to: self)
+        sendSoon()
+    }
+
+    deinit {
+        nghttp2_session_del(session)
+    }
+
+    /// Returns false if the connection can take no more requests.
+    func request(_ headers: HeaderList, as stream: any HTTP2Stream) -> Bool {
+        guard closeCause == nil else { return false }
+        var body = Self.bodyProvider
+        let id = nghttp2_submit_request(session, nil, headers.fields, headers.fields.count, &body, nil)
+        guard id > 0 else { return false }
+        streams[id] = stream
+        sendSoon()
+        return true
+    }
+
+    func respond(on id: StreamID, _ headers: HeaderList, withBody: Bool) {
+        withUnsafePointer(to: Self.bodyProvider) { body in
+            _ = nghttp2_submit_response(session, id, headers.fields, headers.fields.count, withBody ? body : nil)
+        }
+        sendSoon()
+    }
+
+    func resumeBody(on id: StreamID) {
+        nghttp2_session_resume_data(session, id)
+        sendSoon()
+    }
+
+    func reset(_ id: StreamID) {
+        nghttp2_submit_rst_stream(session, 0, id, NGHTTP2_CANCEL.rawValue)
+        sendSoon()
+    }
+
+    /// Asks the peer to start no more streams, and pings it. Those that are already on their way are still served.
+    func announceShutdown() {
+        nghttp2_submit_shutdown_notice(session)
+        nghttp2_submit_ping(session, 0, nil)
+        sendSoon()
+    }
+
+    /// Refuses all further streams. The connection ends after the open ones.
+    func refuseNewStreams() {
+        nghttp2_submit_goaway(session, 0, nghttp2_session_get_last_proc_stream_id(session), 0, nil, 0)
+        sendSoon()
+    }
+
+    func close(because cause: String) {
+        socket.close(because: cause)
+    }
+
+    // MARK: From nghttp2's callbacks
+
+    func openStream(_ id: StreamID) {
+        if let server { streams[id] = server.makeStream(id) }
+    }
+
+    func removeStream(_ id: StreamID) -> (any HTTP2Stream)? {
+        streams.removeValue(forKey: id)
+    }
+
+    // MARK: From the socket
+
+    func socketReceived(_ bytes: UnsafeRawBufferPointer) {
+        let result = nghttp2_session_mem_recv(
+            session, bytes.baseAddress?.assumingMemoryBound(to: UInt8.self), bytes.count)
+        if result < 0 { close(because: Self.describe(result)) } else { sendSoon() }
+    }
+
+    func socketDrained() {
+        if isHeldBack { sendSoon() }
+    }
+
+    func socketClosed(because cause: String) {
+        closeCause = cause
+        let open = streams.values
+        streams = [:]
+        for stream in open { stream.closed(because: cause) }
+        server.take()?.connectionClosed()
+    }
+
+    private func sendSoon() {
+        guard !isSendDue else { return }
+        isSendDue = true
+        loop.atEndOfTurn {
+            self.isSendDue = false
+            self.sendFrames()
+        }
+    }
+
+    private func sendFrames() {
+        guard closeCause == nil else { return }
+        while true {
+            isHeldBack = socket.backlog >= Self.maxBacklog
+            guard !isHeldBack else { return }
+            var frame: UnsafePointer<UInt8>?
+            let count = nghttp2_session_mem_send(session, &frame)
+            guard count >= 0 else { return close(because: Self.describe(count)) }
+            guard count > 0 else { break }
+            socket.write(UnsafeRawBufferPointer(start: frame, count: count))
+        }
+        if nghttp2_session_want_read(session) == 0, nghttp2_session_want_write(session) == 0 { socket.finish() }
+    }
+
+    private static func describe(_ code: Int) -> String {
+        "HTTP/2 failed: \(String(cString: nghttp2_strerror(Int32(code))))"
+    }
+}

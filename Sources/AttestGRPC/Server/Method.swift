@@ -1,0 +1,23 @@
+package import AttestNetworking
+
+/// How a server answers one RPC. Handlers run on the loop of the call's connection.
+package enum Method {
+    /// One request and one response. The answer is dropped if the call is over by then.
+    case unary((_ request: [UInt8], CallLifetime) async -> Result<[UInt8], Status>)
+    /// Any number of each.
+    case streaming((any ResponseStream) -> any StreamHandler)
+}
+
+package protocol ResponseStream: AnyObject {
+    func send(_ message: [UInt8])
+    /// Anything after the first call does nothing.
+    func finish(_ status: Status)
+}
+
+package protocol StreamHandler: AnyObject {
+    func received(_ message: [UInt8])
+    /// The client will send nothing more.
+    func receivedEnd()
+    /// The call is over, whichever side ended it.
+    func ended()
+}

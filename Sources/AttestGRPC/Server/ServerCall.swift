@@ -1,0 +1,158 @@
+import AttestEncoding
+import AttestNetworking
+import AttestSystem
+
+/// Carries out one call's state machine on its stream.
+final class ServerCall: HTTP2Stream, ResponseStream {
+    /// Responses that may wait for a client that does not read them.
+    private static let maxUnsentBytes = 256 * 1024
+
+    private let id: StreamID
+    private let connection: ServerConnection
+    private var head = RequestHead()
+    private var state = CallState()
+    private var method: Method?
+    private var handler: (any StreamHandler)?
+    private var outgoing = OutgoingMessages()
+    private var trailers: HeaderList?
+    private var isBodyPaused = false
+    /// What this call has drawn from the server's budget for requests.
+    private var heldBytes = 0
+    private(set) var lifetime: CallLifetime?
+
+    init(_ id: StreamID, on connection: ServerConnection) {
+        self.id = id
+        self.connection = connection
+    }
+
+    var isStreaming: Bool {
+        handler != nil
+    }
+
+    // MARK: From the client
+
+    func received(header name: UnsafeRawBufferPointer, value: UnsafeRawBufferPointer) {
+        if state.isAwaitingHeaders { head.add(name, value) }
+    }
+
+    func receivedAllHeaders() {
+        guard state.isAwaitingHeaders else { return }
+        if let refusal = head.refusal { return finish(refusal.status, httpStatus: refusal.httpStatus) }
+        guard let method = connection.server.methods[head.path] else {
+            return finish(Status(.unimplemented, "this server has no method \(quoted(head.path))"))
+        }
+        self.method = method
+        let deadline = head.timeout.map { Moment.now + $0 }
+        lifetime = CallLifetime(deadline: deadline)
+        if let deadline { connection.watch(deadline) }
+        if case .streaming(let makeHandler) = method { handler = makeHandler(self) }
+        state.routed(isUnary: handler == nil)
+    }
+
+    func received(data: UnsafeRawBufferPointer) {
+        guard !state.isFinished else { return }
+        guard connection.server.requestBudget.take(data.count) else {
+            return finish(Status(.unavailable, "the server is holding too many bytes of requests; try again"))
+        }
+        heldBytes += data.count
+        var rest = data
+        while !rest.isEmpty { perform(state.received(&rest)) }
+    }
+
+    func receivedEnd() {
+        perform(state.receivedEnd())
+    }
+
+    func closed(because cause: @autoclosure () -> String) {
+        if state.finish() != nil { wrapUp() }
+    }
+
+    private func perform(_ action: CallState.Action) {
+        switch action {
+        case .none: break
+        case .invoke(let request): invoke(with: request)
+        case .deliver(let message):
+            release(min(heldBytes, message.count + MessageDeframer.prefixSize))
+            handler?.received(message)
+        case .deliverEnd: handler?.receivedEnd()
+        case .fail(let status): finish(status)
+        }
+    }
+
+    private func invoke(with request: [UInt8]) {
+        guard case .unary(let answer) = method, let lifetime else { return }
+        // The handler holds the request even if the client cancels, so the bytes count until it returns.
+        let requestBytes = heldBytes
+        heldBytes = 0
+        connection.server.loop.spawn { [self] in
+            let result = await answer(request, lifetime)
+            connection.server.requestBudget.giveBack(requestBytes)
+            switch result {
+            case .success(let response):
+                send(response)
+                finish(.ok)
+            case .failure(let status):
+                finish(status)
+            }
+        }
+    }
+
+    // MARK: To the client
+
+    func send(_ message: [UInt8]) {
+        guard outgoing.count <= Self.maxUnsentBytes else {
+            return finish(Status(.resourceExhausted, "the client does not read its responses"))
+        }
+        guard let needsHeaders = state.willSendMessage() else { return }
+        outgoing.append(message)
+        if needsHeaders { connection.http2?.respond(on: id, .responseHead, withBody: true) }
+        resumeBody()
+    }
+
+    func finish(_ status: Status) {
+        finish(status, httpStatus: 200)
+    }
+
+    /// Ends the call at its deadline. An answer that the client has not made room for by then is dropped.
+    func expire() {
+        if outgoing.count > 0 { connection.http2?.reset(id) }
+        finish(Status(.deadlineExceeded, "the deadline passed"))
+    }
+
+    func fillBody(_ buffer: UnsafeMutableRawBufferPointer) -> BodyProgress {
+        let written = outgoing.move(into: buffer)
+        if let trailers, outgoing.count == 0 { return .last(written: written, trailers: trailers) }
+        isBodyPaused = written == 0
+        return isBodyPaused ? .waiting : .more(written: written)
+    }
+
+    private func finish(_ status: Status, httpStatus: Int) {
+        switch state.finish() {
+        case nil:
+            return
+        case .headersOnly:
+            connection.http2?.respond(on: id, .wholeResponse(status, httpStatus: httpStatus), withBody: false)
+        case .trailers:
+            trailers = .trailers(status)
+            resumeBody()
+        }
+        wrapUp()
+    }
+
+    private func resumeBody() {
+        guard isBodyPaused else { return }
+        isBodyPaused = false
+        connection.http2?.resumeBody(on: id)
+    }
+
+    private func wrapUp() {
+        lifetime?.end()
+        release(heldBytes)
+        handler.take()?.ended()
+    }
+
+    private func release(_ bytes: Int) {
+        heldBytes -= bytes
+        connection.server.requestBudget.giveBack(bytes)
+    }
+}

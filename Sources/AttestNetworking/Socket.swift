@@ -1,0 +1,120 @@
+import AttestSystem
+import Glibc
+
+package protocol SocketDelegate: AnyObject {
+    /// The bytes are valid only during the call.
+    func socketReceived(_ bytes: UnsafeRawBufferPointer)
+    /// A backlog has gone out, so there is room to write again.
+    func socketDrained()
+    /// Called once, whichever side closed it. The socket then lets go of its delegate.
+    func socketClosed(because cause: String)
+}
+
+/// A connected stream socket. What is written during a turn of the loop leaves in one system call at its end.
+package final class Socket {
+    private let loop: EventLoop
+    private var delegate: (any SocketDelegate)?
+    private var watch: WatchedDescriptor?
+    private var outbox: [UInt8] = []
+    private var sent = 0
+    private var isFlushDue = false
+    private var linger: Alarm?
+    private let readsWhileBackedUp: Bool
+
+    /// A server passes false for `readsWhileBackedUp`, so that a peer that does not read cannot pile up answers.
+    /// A client passes true, or each side could wait for the other.
+    package init(owning descriptor: Int32, on loop: EventLoop, readsWhileBackedUp: Bool) {
+        self.loop = loop
+        self.readsWhileBackedUp = readsWhileBackedUp
+        enableOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), on: descriptor)
+        enableOption(SO_KEEPALIVE, level: SOL_SOCKET, on: descriptor)
+        watch = WatchedDescriptor(owning: descriptor, on: loop, for: .readable) { self.handle($0) }
+    }
+
+    /// Call in the turn that made the socket. It keeps the delegate alive until it closes.
+    package func deliver(to delegate: any SocketDelegate) {
+        self.delegate = delegate
+    }
+
+    /// The bytes that are written and not yet sent.
+    package var backlog: Int {
+        outbox.count - sent
+    }
+
+    private var isEnding: Bool {
+        linger != nil
+    }
+
+    package func write(_ bytes: UnsafeRawBufferPointer) {
+        guard watch != nil, !isEnding else { return }
+        outbox.append(contentsOf: bytes)
+        flushAtEndOfTurn()
+    }
+
+    /// Sends what is left, and gives the peer a moment to close its side. Closing at once could reset the
+    /// connection and take unread answers with it.
+    package func finish() {
+        guard watch != nil, !isEnding else { return }
+        linger = Alarm(on: loop) { [weak self] in self?.close(because: "the connection was finished") }
+        linger?.ring(by: .now + .seconds(1))
+        flushAtEndOfTurn()
+    }
+
+    package func close(because cause: String) {
+        watch.take()?.close()
+        delegate.take()?.socketClosed(because: cause)
+    }
+
+    /// Takes in what has arrived, without waiting for the next turn.
+    package func readNow() {
+        guard let watch else { return }
+        let buffer = loop.readBuffer
+        let count = recv(watch.descriptor, buffer.baseAddress, buffer.count, 0)
+        if count > 0 {
+            delegate?.socketReceived(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
+        } else if count == 0 {
+            close(because: "the peer closed the connection")
+        } else if errno != EAGAIN, errno != EINTR {
+            close(because: "\(SystemFailure(toDo: "read"))")
+        }
+    }
+
+    private func handle(_ readiness: Readiness) {
+        if readiness.contains(.writable) { flush() }
+        if !readiness.isDisjoint(with: [.readable, .broken]) { readNow() }
+    }
+
+    private func flushAtEndOfTurn() {
+        guard !isFlushDue else { return }
+        isFlushDue = true
+        loop.atEndOfTurn {
+            self.isFlushDue = false
+            self.flush()
+        }
+    }
+
+    private func flush() {
+        guard let watch else { return }
+        if backlog > 0 {
+            let count = outbox[sent...].withUnsafeBytes {
+                send(watch.descriptor, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL))
+            }
+            guard count >= 0 || errno == EAGAIN || errno == EINTR else {
+                return close(because: "\(SystemFailure(toDo: "write"))")
+            }
+            sent += max(0, count)
+        }
+        guard backlog == 0 else {
+            if sent > backlog {
+                outbox.removeFirst(sent)
+                sent = 0
+            }
+            watch.interest = readsWhileBackedUp ? [.readable, .writable] : .writable
+            return
+        }
+        outbox.removeAll(keepingCapacity: outbox.capacity <= 64 * 1024)
+        sent = 0
+        watch.interest = .readable
+        if isEnding { shutdown(watch.descriptor, Int32(SHUT_WR)) } else { delegate?.socketDrained() }
+    }
+}

@@ -1,0 +1,14 @@
+import AttestNetworking
+
+/// A command on its way. Sending several before awaiting any puts them in one round trip.
+package struct PendingReply {
+    let command: RedisCommand
+    var sendsScriptSource = false
+    let outcome = Promise<Result<RedisReply, RedisFailure>>()
+
+    package var value: RedisReply {
+        get async throws(RedisFailure) {
+            try await outcome.value.get()
+        }
+    }
+}

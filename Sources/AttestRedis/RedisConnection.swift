@@ -1,0 +1,88 @@
+import AttestEncoding
+import AttestNetworking
+import AttestSystem
+
+/// One pipelined connection. Replies are matched to commands by their order, so after any doubt it closes.
+final class RedisConnection: SocketDelegate {
+    private let socket: Socket
+    private let timeout: Duration
+    private let reader = ReplyReader()
+    private var unanswered: [(pending: PendingReply, deadline: Moment)] = []
+    private var answered = 0
+    private var scratch: [UInt8] = []
+    private var alarm: Alarm?
+    private var failure: RedisFailure?
+
+    let closed = Promise<RedisFailure>()
+
+    init(owning descriptor: Int32, on loop: EventLoop, timeout: Duration) {
+        socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: true)
+        self.timeout = timeout
+        alarm = Alarm(on: loop) { [weak self] in self?.checkOldestCommand() }
+        socket.deliver(to: self)
+    }
+
+    func send(_ pending: PendingReply) {
+        if let failure { return pending.outcome.fulfill(.failure(failure)) }
+        let deadline = Moment.now + timeout
+        unanswered.append((pending, deadline))
+        alarm?.ring(by: deadline)
+        scratch.removeAll(keepingCapacity: true)
+        pending.command.write(to: &scratch, withSource: pending.sendsScriptSource)
+        scratch.withUnsafeBytes(socket.write)
+    }
+
+    func close(because cause: String) {
+        socket.close(because: cause)
+    }
+
+    func socketReceived(_ bytes: UnsafeRawBufferPointer) {
+        reader.feed(bytes)
+        do {
+            while failure == nil, let reply = try reader.next() { deliver(reply) }
+        } catch {
+            close(because: error.description)
+        }
+        unanswered.removeFirst(answered)
+        answered = 0
+    }
+
+    func socketDrained() {}
+
+    /// What was sent is never sent again, since it may have run.
+    func socketClosed(because cause: String) {
+        let failure = RedisFailure(cause)
+        self.failure = failure
+        for (pending, _) in unanswered[answered...] { pending.outcome.fulfill(.failure(failure)) }
+        (unanswered, answered) = ([], 0)
+        alarm = nil
+        closed.fulfill(failure)
+    }
+
+    private func deliver(_ reply: RedisReply) {
+        guard answered < unanswered.count else {
+            // Such as "max number of clients reached", which Redis says before it hangs up.
+            let cause =
+                if case .error(let message) = reply { escaped(message) } else { "a reply came without a command" }
+            return close(because: cause)
+        }
+        var pending = unanswered[answered].pending
+        answered += 1
+        guard case .error(let message) = reply else { return pending.outcome.fulfill(.success(reply)) }
+        if message.hasPrefix("NOSCRIPT"), !pending.sendsScriptSource {
+            // The script did not run, so this is its first time.
+            pending.sendsScriptSource = true
+            return send(pending)
+        }
+        pending.outcome.fulfill(.failure(RedisFailure(escaped(message))))
+        // After a failover, the same name may lead to the new primary.
+        if message.contains("READONLY") { close(because: "the server is a read-only replica") }
+    }
+
+    private func checkOldestCommand() {
+        // If it is this process that was held up, the replies are already here.
+        socket.readNow()
+        guard let deadline = unanswered.first?.deadline else { return }
+        if deadline <= .now { close(because: "no answer within \(timeout.text)") } else { alarm?.ring(by: deadline) }
+    }
+}

@@ -1,0 +1,17 @@
+import Glibc
+
+/// Standard output or standard error, without a buffer.
+package struct Console: Sendable {
+    package static let output = Console(descriptor: STDOUT_FILENO)
+    package static let error = Console(descriptor: STDERR_FILENO)
+
+    private let descriptor: Int32
+
+    package var isTerminal: Bool {
+        isatty(descriptor) == 1
+    }
+
+    package func write(_ text: String, terminator: String = "\n") {
+        writeAll(text + terminator, to: descriptor)
+    }
+}

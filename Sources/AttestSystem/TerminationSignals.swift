@@ -1,0 +1,27 @@
+import Glibc
+
+/// SIGTERM and SIGINT, held back until a thread asks for them.
+package enum TerminationSignals {
+    /// Call before any other thread starts, since threads inherit the mask.
+    package static func hold() {
+        var signals = signalSet
+        pthread_sigmask(SIG_BLOCK, &signals, nil)
+    }
+
+    /// Blocks until one arrives, and returns its number.
+    @discardableResult
+    package static func wait() -> Int32 {
+        var signals = signalSet
+        var received: Int32 = 0
+        sigwait(&signals, &received)
+        return received
+    }
+
+    private static var signalSet: sigset_t {
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        sigaddset(&signals, SIGTERM)
+        sigaddset(&signals, SIGINT)
+        return signals
+    }
+}

@@ -1,0 +1,85 @@
+import AttestCrypto
+
+#if canImport(FoundationEssentials)
+    public import FoundationEssentials
+#else
+    public import Foundation
+#endif
+
+/// Apple's checks for one app. It does no I/O, takes the time as an argument, and can be shared between threads.
+///
+/// Keeping challenges fresh and single-use, and storing keys and counters, is the caller's work.
+public struct AppAttestVerifier: Sendable {
+    let appID: AppID
+    let environment: AppEnvironment
+    let builds: BuildRules
+    let receiptMaxAge: Duration
+    let roots: TrustRoots
+
+    /// `appID` is `PREFIX.bundle`, such as `ABCDE12345.com.example.shop`. The prefix is usually the team identifier.
+    public init(
+        appID: String, environment: AppEnvironment, builds: BuildRules = BuildRules(),
+        receiptMaxAge: Duration = .seconds(300), roots: TrustRoots = .apple
+    ) {
+        self.appID = AppID(appID)
+        self.environment = environment
+        self.builds = builds
+        self.receiptMaxAge = receiptMaxAge
+        self.roots = roots
+    }
+
+    /// Verifies an attestation and its receipt.
+    public func verify(
+        _ attestation: Attestation, of keyID: KeyID, over clientData: ClientData, at now: Date
+    ) throws(Rejection) -> AttestedKey {
+        let signed = attestation.authenticatorData
+        try clientData.checkChallenge()
+        let leaf = try checkChain(attestation.certificates, at: now)
+        try leaf.checkNonce(is: sha256(signed.bytes, clientData.hash))
+        let publicKey = try leaf.checkKey(is: keyID)
+        try appID.check(hash: signed.appIDHash, named: leaf.appID)
+        try signed.checkCounterIsZero()
+        try attestation.credential.checkEnvironment(is: environment)
+        try attestation.credential.checkID(is: keyID)
+        try leaf.checkMacSecurity()
+        try builds.check(signed.build)
+
+        let receipt = try Receipt(attestation.receipt)
+        let verifiedReceipt = try verify(receipt, of: publicKey, at: now)
+        try receipt.payload.checkCameWithAttestation(over: clientData)
+        return AttestedKey(publicKey: publicKey, build: signed.build, receipt: verifiedReceipt)
+    }
+
+    /// Verifies an assertion. `lastCounter` is the highest counter accepted for the key, and 0 at first.
+    /// Store the new counter atomically, or two concurrent copies of one assertion will both pass.
+    public func verify(
+        _ assertion: Assertion, by key: PublicKey, over clientData: ClientData, after lastCounter: UInt32
+    ) throws(Rejection) -> VerifiedAssertion {
+        let verified = try verifyAllButCounter(assertion, by: key, over: clientData)
+        try assertion.authenticatorData.checkCounter(isAbove: lastCounter)
+        return verified
+    }
+
+    /// For a caller whose store judges the counter in the same step that advances it.
+    package func verifyAllButCounter(
+        _ assertion: Assertion, by key: PublicKey, over clientData: ClientData
+    ) throws(Rejection) -> VerifiedAssertion {
+        let signed = assertion.authenticatorData
+        try clientData.checkChallenge()
+        try assertion.checkSignature(by: key, over: clientData)
+        try appID.check(hash: signed.appIDHash, named: nil)
+        try builds.check(signed.build)
+        return VerifiedAssertion(counter: signed.counter, build: signed.build)
+    }
+
+    /// Verifies a receipt that has just arrived, such as the one that Apple's server returns with a risk metric.
+    public func verify(_ receipt: Receipt, of key: PublicKey, at now: Date) throws(Rejection) -> VerifiedReceipt {
+        let path = try receipt.checkSignature(under: roots.receipt)
+        try receipt.payload.checkAppID(is: appID)
+        try receipt.payload.checkKey(is: key)
+        // An old receipt's signer may have expired since. Its age is the cause that tells the app what to do.
+        try receipt.payload.checkAge(atMost: receiptMaxAge, at: now)
+        try path.checkDates(at: now, or: .receiptInvalid)
+        return VerifiedReceipt(receipt, signedUnder: path)
+    }
+}

@@ -1,0 +1,77 @@
+import AttestEncoding
+
+/// The signed part of an attestation or an assertion.
+struct AuthenticatorData {
+    /// The part that only attestations have.
+    struct Credential {
+        let aaguid: ArraySlice<UInt8>
+        let id: ArraySlice<UInt8>
+    }
+
+    let bytes: [UInt8]
+    let counter: UInt32
+    let build: Build?
+
+    private static let headLength = 37
+
+    var appIDHash: ArraySlice<UInt8> {
+        bytes[..<32]
+    }
+
+    // Devices set the credential flag without a credential, and append extensions without setting theirs.
+    // So the kind of object and the bytes that remain decide the layout, and the flags are never read.
+    static func ofAssertion(_ bytes: [UInt8]) throws(ParseFailure) -> AuthenticatorData {
+        try AuthenticatorData(bytes, extensions: afterHead(of: bytes))
+    }
+
+    static func ofAttestation(_ bytes: [UInt8]) throws(ParseFailure) -> (AuthenticatorData, Credential) {
+        var rest = try afterHead(of: bytes)
+        guard let aaguid = rest.take(16), let length = rest.take(2), let id = rest.take(Int(length.bigEndianValue))
+        else {
+            throw ParseFailure(
+                expected: "a credential in the authenticator data", seen: "the end after \(bytes.count) bytes")
+        }
+        // The COSE key repeats the certificate's, which is the one that Apple vouches for.
+        var coseKey = CBORReader(rest)
+        try coseKey.readMap { (_, value) throws(ParseFailure) in try value.skip() }
+        return (try AuthenticatorData(bytes, extensions: coseKey.rest), Credential(aaguid: aaguid, id: id))
+    }
+
+    private init(_ bytes: [UInt8], extensions: ArraySlice<UInt8>) throws(ParseFailure) {
+        self.bytes = bytes
+        counter = UInt32(bytes[33..<Self.headLength].bigEndianValue)
+        build = extensions.isEmpty ? nil : try Self.readBuild(extensions)
+    }
+
+    private static func afterHead(of bytes: [UInt8]) throws(ParseFailure) -> ArraySlice<UInt8> {
+        guard bytes.count >= headLength else {
+            throw ParseFailure(expected: "authenticator data of at least \(headLength) bytes", seen: "\(bytes.count)")
+        }
+        return bytes[headLength...]
+    }
+
+    private static func readBuild(_ extensions: ArraySlice<UInt8>) throws(ParseFailure) -> Build? {
+        var category: Build.Category?
+        var bundleVersion: String?
+        var reader = CBORReader(extensions)
+        try reader.readMap { (key, value) throws(ParseFailure) in
+            if key.equals("apple_validation_category_01") {
+                category = try readCategory(from: &value)
+            } else if key.equals("apple_bundle_version_01") {
+                bundleVersion = try value.readText()
+            } else {
+                try value.skip()
+            }
+        }
+        try reader.finish()
+        return category == nil && bundleVersion == nil ? nil : Build(category: category, bundleVersion: bundleVersion)
+    }
+
+    private static func readCategory(from reader: inout CBORReader) throws(ParseFailure) -> Build.Category {
+        let littleEndian = try reader.readBytes()
+        guard littleEndian.count == 4 else {
+            throw ParseFailure(expected: "a validation category of 4 bytes", seen: "\(littleEndian.count)")
+        }
+        return Build.Category(rawValue: UInt32(littleEndian.bigEndianValue).byteSwapped)
+    }
+}

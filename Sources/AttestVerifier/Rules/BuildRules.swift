@@ -1,0 +1,27 @@
+import AttestEncoding
+
+/// Which builds of the app may pass. Neither rule applies to a device that sends no build information.
+public struct BuildRules: Equatable, Sendable {
+    /// Empty allows any.
+    public var allowedCategories: Set<Build.Category>
+    public var deniedBundleVersions: Set<String>
+
+    public init(allowedCategories: Set<Build.Category> = [], deniedBundleVersions: Set<String> = []) {
+        self.allowedCategories = allowedCategories
+        self.deniedBundleVersions = deniedBundleVersions
+    }
+
+    func check(_ build: Build?) throws(Rejection) {
+        guard let build else { return }
+        if !allowedCategories.isEmpty, build.category.map(allowedCategories.contains) != true {
+            let allowed = allowedCategories.map(\.description).sorted().joined(separator: " or ")
+            throw Rejection(
+                .buildNotAllowed, of: "validation category", expected: allowed,
+                seen: build.category?.description ?? "none")
+        }
+        if let version = build.bundleVersion, deniedBundleVersions.contains(version) {
+            throw Rejection(
+                .buildNotAllowed, of: "bundle version", expected: "one that is not denied", seen: quoted(version))
+        }
+    }
+}

@@ -1,0 +1,20 @@
+import AttestCrypto
+
+extension Certificate {
+    func checkKey(is keyID: KeyID) throws(Rejection) -> PublicKey {
+        let key = try parsing("leaf certificate", or: .certificateInvalid, publicKey)
+        guard key.id == keyID else {
+            throw Rejection(.keyIDMismatch, of: "certified key", expected: "\(keyID)", seen: "\(key.id)")
+        }
+        return key
+    }
+}
+
+extension AuthenticatorData.Credential {
+    func checkID(is keyID: KeyID) throws(Rejection) {
+        guard id.elementsEqual(keyID.bytes) else {
+            let seen = id.count == keyID.bytes.count ? Base64.encode(Array(id)) : "\(id.count) bytes"
+            throw Rejection(.keyIDMismatch, of: "credential", expected: "\(keyID)", seen: seen)
+        }
+    }
+}
