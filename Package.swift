@@ -23,10 +23,17 @@ let package = Package(
     // The server runs on Linux alone. These are the oldest Apple systems with what the library uses.
     platforms: [.macOS(.v15), .iOS(.v18), .watchOS(.v11)],
     products: [
-        .library(name: "AttestVerifier", targets: ["AttestVerifier"])
+        .executable(name: "attestd", targets: ["attestd"]),
+        .library(name: "AttestVerifier", targets: ["AttestVerifier"]),
     ],
     // Each target uses only targets further down.
     targets: [
+        .executableTarget(name: "attestd", dependencies: ["AttestTools", "AttestServer"], swiftSettings: strictness),
+        module("AttestTools", uses: "AttestAPI", "AttestSimulator"),
+        module("AttestServer", uses: "AttestAPI", "CAttestYAML"),
+        module("AttestAPI", uses: "AttestService", "AttestStore", "AttestVerifier", "AttestGRPC", "CAttestMessages"),
+        module("AttestService", uses: "AttestStore", "AttestVerifier", "AttestRedis", "AttestNetworking"),
+        module("AttestStore", uses: "AttestVerifier", "AttestRedis"),
         module("AttestSimulator", uses: "AttestVerifier", "AttestCrypto", "AttestEncoding"),
         module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "CAttestSearch"),
         module("AttestGRPC", uses: "AttestNetworking", "AttestSystem", "AttestEncoding", "CAttestHTTP2"),

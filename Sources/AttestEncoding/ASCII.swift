@@ -3,6 +3,11 @@ extension UInt8 {
         (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(self)
     }
 
+    /// Printable, and not a space.
+    package var isVisible: Bool {
+        (0x21...0x7E).contains(self)
+    }
+
     package var isLowercaseLetter: Bool {
         (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(self)
     }

@@ -6,9 +6,13 @@ package struct PendingReply {
     var sendsScriptSource = false
     let outcome = Promise<Result<RedisReply, RedisFailure>>()
 
+    package var result: Result<RedisReply, RedisFailure> {
+        get async { await outcome.value }
+    }
+
     package var value: RedisReply {
         get async throws(RedisFailure) {
-            try await outcome.value.get()
+            try await result.get()
         }
     }
 }

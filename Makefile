@@ -1,0 +1,47 @@
+# Each target first installs the packages that it needs and that are missing.
+
+attestd := .build/release/attestd
+venv := .build/venv
+swift_files := Package.swift Sources Tests
+
+.PHONY: build run demo test lint format generate clean
+
+build:
+	@Scripts/setup build
+	swift build --configuration release --static-swift-stdlib --product attestd
+
+run: build
+	$(attestd) serve --dev
+
+demo: build
+	@$(attestd) demo
+
+test: build $(venv)/ready
+	swift test
+	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
+
+lint: $(venv)/ready
+	@Scripts/setup lint
+	swift format lint --strict --recursive --parallel $(swift_files)
+	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
+	Scripts/generate --check
+	shellcheck Scripts/setup Scripts/generate .ci/run
+	$(venv)/bin/ruff check
+	$(venv)/bin/ruff format --check
+
+format: $(venv)/ready
+	swift format --in-place --recursive --parallel $(swift_files)
+	$(venv)/bin/ruff format
+
+generate:
+	@Scripts/setup lint
+	Scripts/generate
+
+clean:
+	rm -rf .build
+
+$(venv)/ready: Tests/requirements.txt
+	@Scripts/setup test
+	python3 -m venv $(venv)
+	$(venv)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

@@ -1,0 +1,108 @@
+package import AttestService
+import AttestStore
+import AttestVerifier
+import CAttestMessages
+
+extension AttestRequest: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__AttestRequest.decode(bytes) { (wire) throws(CallFailure) in
+            AttestRequest(
+                Proof(
+                    app: wire.app.name, subject: try Subject(wire.subject), keyID: wire.key_id.bytes,
+                    object: wire.attestation.bytes, challenge: wire.challenge.bytes,
+                    signedContent: .init(field: wire.signed_content_case.rawValue, wire.client_data)))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__AttestRequest.encode { wire, arena in
+            (wire.app, wire.subject) = (arena.bytes(proof.app), arena.bytes(proof.subject.bytes))
+            (wire.key_id, wire.attestation) = (arena.bytes(proof.keyID), arena.bytes(proof.object))
+            wire.challenge = arena.bytes(proof.challenge)
+            (wire.signed_content_case.rawValue, wire.client_data) = proof.signedContent.field(in: arena)
+        }
+    }
+}
+
+extension AssertRequest: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__AssertRequest.decode(bytes) { (wire) throws(CallFailure) in
+            let proof = Proof(
+                app: wire.app.name, subject: try Subject(wire.subject), keyID: wire.key_id.bytes,
+                object: wire.assertion.bytes, challenge: wire.challenge.bytes,
+                signedContent: .init(field: wire.signed_content_case.rawValue, wire.client_data))
+            return AssertRequest(proof, wantsNextChallenge: wire.want_next_challenge != 0)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__AssertRequest.encode { wire, arena in
+            (wire.app, wire.subject) = (arena.bytes(proof.app), arena.bytes(proof.subject.bytes))
+            (wire.key_id, wire.assertion) = (arena.bytes(proof.keyID), arena.bytes(proof.object))
+            wire.challenge = arena.bytes(proof.challenge)
+            (wire.signed_content_case.rawValue, wire.client_data) = proof.signedContent.field(in: arena)
+            wire.want_next_challenge = wantsNextChallenge ? 1 : 0
+        }
+    }
+}
+
+// The oneof is a C union with the field's number beside it, and both requests use the same numbers.
+extension Proof.SignedContent {
+    private static let dataField = ATTESTD__V1__ASSERT_REQUEST__SIGNED_CONTENT_CLIENT_DATA.rawValue
+    private static let hashField = ATTESTD__V1__ASSERT_REQUEST__SIGNED_CONTENT_CLIENT_DATA_HASH.rawValue
+
+    fileprivate init(field: UInt32, _ value: ProtobufCBinaryData) {
+        self =
+            switch field {
+            case Self.dataField: .clientData(value.bytes)
+            case Self.hashField: .clientDataHash(value.bytes)
+            default: .challengeText
+            }
+    }
+
+    fileprivate func field(in arena: Arena) -> (UInt32, ProtobufCBinaryData) {
+        switch self {
+        case .clientData(let bytes): (Self.dataField, arena.bytes(bytes))
+        case .clientDataHash(let hash): (Self.hashField, arena.bytes(hash))
+        case .challengeText: (0, ProtobufCBinaryData())
+        }
+    }
+}
+
+extension AttestResponse: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__AttestResponse.decode(bytes) { (wire) throws(CallFailure) in
+            AttestResponse(
+                verdict: try Verdict(wire.verdict), key: try (wire.key?.pointee).map(EnrolledKey.init),
+                build: (wire.build?.pointee).map(Build.init))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__AttestResponse.encode { wire, arena in
+            wire.verdict = arena.verdict(verdict)
+            wire.key = key.map(arena.key)
+            wire.build = build.map(arena.build)
+        }
+    }
+}
+
+extension AssertResponse: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__AssertResponse.decode(bytes) { (wire) throws(CallFailure) in
+            AssertResponse(
+                verdict: try Verdict(wire.verdict), counter: wire.counter, build: (wire.build?.pointee).map(Build.init),
+                nextChallenge: Challenge(wire.next_challenge, wire.next_challenge_expires_at))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__AssertResponse.encode { wire, arena in
+            wire.verdict = arena.verdict(verdict)
+            wire.counter = counter
+            wire.build = build.map(arena.build)
+            wire.next_challenge = arena.bytes(nextChallenge?.text ?? [])
+            wire.next_challenge_expires_at = arena.timestamp(nextChallenge?.expiresAt)
+        }
+    }
+}

@@ -1,0 +1,61 @@
+import AttestService
+import CAttestMessages
+
+/// A struct that protobuf-c generated.
+protocol CMessage {
+    typealias Initializer = (UnsafeMutablePointer<Self>?) -> Void
+
+    init()
+    var base: ProtobufCMessage { get }
+    static var initialize: Initializer { get }
+}
+
+extension CMessage {
+    /// Unpacks `bytes`. The message and all that it points to are valid only within `read`.
+    static func decode<Value>(_ bytes: [UInt8], _ read: (Self) throws(CallFailure) -> Value) throws(CallFailure)
+        -> Value
+    {
+        var blank = Self()
+        initialize(&blank)
+        let arena = Arena()
+        defer { withExtendedLifetime(arena) {} }
+        var allocator = arena.allocator(limit: bytes.count + (1 << 20))
+        guard let message = protobuf_c_message_unpack(blank.base.descriptor, &allocator, bytes.count, bytes) else {
+            let name = String(cString: blank.base.descriptor.pointee.name)
+            throw .invalidArgument(
+                arena.wasExhausted ? "this \(name) has too many fields" : "the message is not a valid \(name)")
+        }
+        return try read(UnsafeRawPointer(message).assumingMemoryBound(to: Self.self).pointee)
+    }
+
+    static func encode(_ fill: (inout Self, Arena) -> Void) -> [UInt8] {
+        let arena = Arena()
+        defer { withExtendedLifetime(arena) {} }
+        let message = UnsafeRawPointer(arena.make(Self.self) { fill(&$0, arena) }).assumingMemoryBound(
+            to: ProtobufCMessage.self)
+        return [UInt8](unsafeUninitializedCapacity: protobuf_c_message_get_packed_size(message)) { bytes, count in
+            count = protobuf_c_message_pack(message, bytes.baseAddress)
+        }
+    }
+}
+
+extension ProtobufCBinaryData {
+    var bytes: [UInt8] {
+        Array(UnsafeBufferPointer(start: data, count: len))
+    }
+
+    /// The field as text, with anything that is not UTF-8 replaced.
+    var text: String {
+        String(decoding: UnsafeBufferPointer(start: data, count: len), as: UTF8.self)
+    }
+
+    /// Likewise, cut short, for a field that is looked up as a name.
+    var name: String {
+        ProtobufCBinaryData(len: min(len, 512), data: data).text
+    }
+}
+
+/// The messages of a repeated field.
+func elements<Message>(_ count: Int, _ list: UnsafeMutablePointer<UnsafeMutablePointer<Message>?>?) -> [Message] {
+    UnsafeBufferPointer(start: list, count: count).compactMap { $0?.pointee }
+}

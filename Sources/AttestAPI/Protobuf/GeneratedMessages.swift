@@ -1,0 +1,91 @@
+import CAttestMessages
+
+// The generated structs that are in use, each with the function that gives it its descriptor and defaults.
+
+extension Attestd__V1__ChallengeRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__challenge_request__init }
+}
+
+extension Attestd__V1__ChallengeResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__challenge_response__init }
+}
+
+extension Attestd__V1__AttestRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__attest_request__init }
+}
+
+extension Attestd__V1__AttestResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__attest_response__init }
+}
+
+extension Attestd__V1__AssertRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__assert_request__init }
+}
+
+extension Attestd__V1__AssertResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__assert_response__init }
+}
+
+extension Attestd__V1__Verdict: CMessage {
+    static var initialize: Initializer { attestd__v1__verdict__init }
+}
+
+extension Attestd__V1__Key: CMessage {
+    static var initialize: Initializer { attestd__v1__key__init }
+}
+
+extension Attestd__V1__Build: CMessage {
+    static var initialize: Initializer { attestd__v1__build__init }
+}
+
+extension Google__Protobuf__Duration: CMessage {
+    static var initialize: Initializer { google__protobuf__duration__init }
+}
+
+extension Google__Protobuf__Timestamp: CMessage {
+    static var initialize: Initializer { google__protobuf__timestamp__init }
+}
+
+extension Grpc__Health__V1__HealthCheckRequest: CMessage {
+    static var initialize: Initializer { grpc__health__v1__health_check_request__init }
+}
+
+extension Grpc__Health__V1__HealthCheckResponse: CMessage {
+    static var initialize: Initializer { grpc__health__v1__health_check_response__init }
+}
+
+extension Grpc__Reflection__V1__ServerReflectionRequest: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__server_reflection_request__init }
+}
+
+extension Grpc__Reflection__V1__ServerReflectionResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__server_reflection_response__init }
+}
+
+extension Grpc__Reflection__V1__FileDescriptorResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__file_descriptor_response__init }
+}
+
+extension Grpc__Reflection__V1__ExtensionNumberResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__extension_number_response__init }
+}
+
+extension Grpc__Reflection__V1__ListServiceResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__list_service_response__init }
+}
+
+extension Grpc__Reflection__V1__ServiceResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__service_response__init }
+}
+
+extension Grpc__Reflection__V1__ErrorResponse: CMessage {
+    static var initialize: Initializer { grpc__reflection__v1__error_response__init }
+}
+
+extension Outline__FileSet: CMessage {
+    static var initialize: Initializer { outline__file_set__init }
+}
+
+extension Outline__File: CMessage {
+    static var initialize: Initializer { outline__file__init }
+}

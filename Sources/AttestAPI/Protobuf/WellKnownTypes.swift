@@ -1,0 +1,34 @@
+import CAttestMessages
+import FoundationEssentials
+
+extension Arena {
+    /// To the millisecond, which is all that attestd keeps.
+    func timestamp(_ date: Date?) -> UnsafeMutablePointer<Google__Protobuf__Timestamp>? {
+        guard let date else { return nil }
+        let milliseconds = Int64((date.timeIntervalSince1970 * 1000).rounded())
+        return make(Google__Protobuf__Timestamp.self) {
+            $0.seconds = milliseconds / 1000
+            $0.nanos = Int32(milliseconds % 1000) * 1_000_000
+        }
+    }
+
+    func duration(_ duration: Duration?) -> UnsafeMutablePointer<Google__Protobuf__Duration>? {
+        guard let (seconds, attoseconds) = duration?.components else { return nil }
+        return make(Google__Protobuf__Duration.self) {
+            $0.seconds = seconds
+            $0.nanos = Int32(attoseconds / 1_000_000_000)
+        }
+    }
+}
+
+extension Google__Protobuf__Timestamp {
+    var date: Date {
+        Date(timeIntervalSince1970: Double(seconds) + Double(nanos) / 1e9)
+    }
+}
+
+extension Google__Protobuf__Duration {
+    var duration: Duration {
+        .seconds(seconds) + .nanoseconds(nanos)
+    }
+}

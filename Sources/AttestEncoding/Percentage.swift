@@ -1,0 +1,9 @@
+/// Reads `12.5` or `12.5%`, from 0 to 100.
+package func percentage(in text: String) -> Double? {
+    let written = text.trimmed
+    let digits = written.hasSuffix("%") ? written.dropLast().trimmed : written
+    guard digits.utf8.allSatisfy({ $0.isDigit || $0 == UInt8(ascii: ".") }), let value = Double(digits) else {
+        return nil
+    }
+    return value <= 100 ? value : nil
+}

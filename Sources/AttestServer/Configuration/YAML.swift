@@ -1,0 +1,111 @@
+import CAttestYAML
+
+/// A YAML value with the line on which it starts. Scalars stay text, so `1.10` and `no` mean what a setting says.
+struct YAML {
+    enum Value {
+        case null
+        case scalar(String)
+        case list([YAML])
+        case mapping([(key: YAML, value: YAML)])
+    }
+
+    struct SyntaxError: Error {
+        let line: Int
+        let problem: String
+    }
+
+    let line: Int
+    let value: Value
+
+    /// Parses one document with libyaml, which reads byte order marks, UTF-16 and any line ending.
+    static func parse(_ bytes: [UInt8]) throws(SyntaxError) -> YAML {
+        guard !bytes.isEmpty else { return YAML(line: 1, value: .null) }
+        return try bytes.withUnsafeBufferPointer { (input) throws(SyntaxError) in
+            let parser = YAMLParser(input)
+            let first = try parser.nextDocument() ?? YAML(line: 1, value: .null)
+            while let another = try parser.nextDocument() {
+                if case .null = another.value { continue }
+                throw SyntaxError(line: another.line, problem: "expected one YAML document, saw a second")
+            }
+            return first
+        }
+    }
+}
+
+private final class YAMLParser {
+    /// A configuration nests four deep. The limits also stop aliases that contain themselves or multiply.
+    private static let maxDepth = 16
+    private static let maxValues = 200_000
+
+    private let input: UnsafeBufferPointer<UInt8>
+    /// libyaml keeps the parser's address.
+    private let parser = UnsafeMutablePointer<yaml_parser_t>.allocate(capacity: 1)
+    private var values = 0
+
+    init(_ input: UnsafeBufferPointer<UInt8>) {
+        self.input = input
+        precondition(yaml_parser_initialize(parser) == 1)
+        yaml_parser_set_input_string(parser, input.baseAddress, input.count)
+    }
+
+    deinit {
+        yaml_parser_delete(parser)
+        parser.deallocate()
+    }
+
+    func nextDocument() throws(YAML.SyntaxError) -> YAML? {
+        var document = yaml_document_t()
+        guard yaml_parser_load(parser, &document) == 1 else { throw syntaxError }
+        defer { yaml_document_delete(&document) }
+        return document.nodes.start == document.nodes.top ? nil : try convert(1, in: &document, depth: 0)
+    }
+
+    private func convert(_ index: Int32, in document: inout yaml_document_t, depth: Int) throws(YAML.SyntaxError)
+        -> YAML
+    {
+        let node = yaml_document_get_node(&document, index).pointee
+        let line = node.start_mark.line + 1
+        values += 1
+        guard depth < Self.maxDepth, values < Self.maxValues else {
+            throw YAML.SyntaxError(line: line, problem: "the file nests too deeply, or its aliases expand too far")
+        }
+        switch node.type {
+        case YAML_SEQUENCE_NODE:
+            let items = node.data.sequence.items
+            var list: [YAML] = []
+            for item in UnsafeBufferPointer(start: items.start, count: items.top - items.start) {
+                list.append(try convert(item, in: &document, depth: depth + 1))
+            }
+            return YAML(line: line, value: .list(list))
+        case YAML_MAPPING_NODE:
+            let pairs = node.data.mapping.pairs
+            var entries: [(key: YAML, value: YAML)] = []
+            for pair in UnsafeBufferPointer(start: pairs.start, count: pairs.top - pairs.start) {
+                let key = try convert(pair.key, in: &document, depth: depth + 1)
+                entries.append((key, try convert(pair.value, in: &document, depth: depth + 1)))
+            }
+            return YAML(line: line, value: .mapping(entries))
+        default:
+            let scalar = node.data.scalar
+            let text = String(decoding: UnsafeBufferPointer(start: scalar.value, count: scalar.length), as: UTF8.self)
+            let isNull = scalar.style == YAML_PLAIN_SCALAR_STYLE && ["", "~", "null", "Null", "NULL"].contains(text)
+            return YAML(line: line, value: isNull ? .null : .scalar(text))
+        }
+    }
+
+    private var syntaxError: YAML.SyntaxError {
+        let state = parser.pointee
+        let problem = state.problem.map { String(cString: $0) } ?? "it cannot be read"
+        if state.error == YAML_READER_ERROR {
+            let line = input.prefix(state.problem_offset).count { $0 == UInt8(ascii: "\n") } + 1
+            return YAML.SyntaxError(line: line, problem: "not plain text (\(problem)): save the file as UTF-8")
+        }
+        let lines = input.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false)
+        let indentation =
+            lines.dropFirst(state.problem_mark.line).first?.prefix { $0 <= UInt8(ascii: " ") } ?? input[..<0]
+        let context = state.context.map { " \(String(cString: $0)) from line \(state.context_mark.line + 1)" } ?? ""
+        let hint = indentation.contains(UInt8(ascii: "\t")) ? "; indent with spaces, not tabs" : ""
+        return YAML.SyntaxError(
+            line: state.problem_mark.line + 1, problem: "not valid YAML: \(problem)\(context)\(hint)")
+    }
+}

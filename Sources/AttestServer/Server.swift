@@ -1,0 +1,107 @@
+import AttestEncoding
+package import AttestNetworking
+import AttestRedis
+import AttestService
+import AttestStore
+package import AttestSystem
+import Dispatch
+package import FoundationEssentials
+
+/// A running attestd. Its methods block, so they are for the main thread.
+package final class Server {
+    /// How long Redis has to answer before the server listens as not ready.
+    private static let redisPatience = Duration.seconds(3)
+    private static let drainLimit = Duration.seconds(10)
+
+    private let log: Log
+    private let privateRedis: PrivateRedis?
+    private let lanes: [Lane]
+    private var listener: Listener?
+
+    /// Where it listens, with the port that the system chose if the configuration asked for 0.
+    package private(set) var endpoint: Endpoint
+
+    /// Returns once the server is listening. With `verifyAt`, certificates and receipts are judged at that instant.
+    package init(_ configuration: Configuration, verifyAt: Date? = nil, log: Log) throws(SystemFailure) {
+        self.log = log
+        endpoint = configuration.listen
+        let redis: RedisSettings
+        if let configured = configuration.redis {
+            (privateRedis, redis) = (nil, configured)
+        } else {
+            let own = try PrivateRedis(dataFolder: configuration.dataFolder, log: log)
+            (privateRedis, redis) = (own, RedisSettings(endpoint: own.endpoint))
+        }
+        let workers = configuration.workers == 0 ? usableCPUCount() : configuration.workers
+        lanes = Self.workersForEachLane(total: workers).enumerated().map { index, workers in
+            let loop = EventLoop(label: "attestd.io.\(index)")
+            return loop.blockingRun {
+                Lane(on: loop, workers: workers, redis: redis, configuration, verifyAt: verifyAt, log: log)
+            }
+        }
+        warn(about: configuration, verifyAt: verifyAt)
+        do throws(SystemFailure) {
+            try waitForRedis(at: redis.endpoint)
+            try listen()
+        } catch {
+            stop()
+            throw error
+        }
+        log.info("listening", ["address": "\(endpoint)", "workers": "\(workers)", "version": attestdVersion])
+    }
+
+    /// Takes no more connections, lets the calls in flight finish, and then ends the private Redis.
+    package func stop() {
+        lanes[0].loop.blockingRun { [self] in listener.take()?.close() }
+        let drained = DispatchSemaphore(value: 0)
+        for lane in lanes { lane.drain(within: Self.drainLimit) { drained.signal() } }
+        for _ in lanes { drained.wait() }
+        for lane in lanes { lane.loop.stop() }
+        privateRedis?.stop()
+    }
+
+    static func workersForEachLane(total: Int) -> [Int] {
+        let lanes = (total + Lane.maxWorkers - 1) / Lane.maxWorkers
+        return (0..<lanes).map { (total + $0) / lanes }
+    }
+
+    private func warn(about configuration: Configuration, verifyAt: Date?) {
+        if let verifyAt {
+            log.warning(
+                "judging certificates and receipts at a fixed instant: for replays only", ["at": verifyAt.rfc3339])
+        }
+        if privateRedis != nil, !configuration.listen.isLoopback {
+            log.warning(
+                "serving other hosts from a private Redis, which a second replica would not share: set redis.url")
+        }
+        for app in configuration.apps where app.policy != Policy() {
+            log.warning("this version does not apply policy: everyone is admitted and enforced", ["app": app.name])
+        }
+    }
+
+    private func waitForRedis(at address: Endpoint) throws(SystemFailure) {
+        var obstacle: String?
+        _ = try waitUntil(within: Self.redisPatience) { () throws(SystemFailure) in
+            if let privateRedis, privateRedis.process?.ending != nil {
+                throw SystemFailure("the private Redis did not start: \(privateRedis.lastWords)")
+            }
+            obstacle = lanes.compactMap { $0.obstacle() }.first
+            return obstacle == nil
+        }
+        if let obstacle {
+            log.error("not ready until Redis answers", ["redis": "\(address)", "cause": obstacle])
+        }
+    }
+
+    private func listen() throws(SystemFailure) {
+        endpoint = try lanes[0].loop.blockingRun { [self, lanes] () throws(SystemFailure) in
+            var turn = 0
+            let listener = try Listener(at: endpoint, on: lanes[0].loop, log: log) { descriptor in
+                turn = (turn + 1) % lanes.count
+                lanes[turn].serve(owning: descriptor)
+            }
+            self.listener = listener
+            return listener.endpoint
+        }
+    }
+}

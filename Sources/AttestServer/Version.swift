@@ -1,0 +1,1 @@
+package let attestdVersion = "0.1.0"

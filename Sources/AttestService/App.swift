@@ -1,0 +1,54 @@
+import AttestRedis
+import AttestStore
+import AttestVerifier
+import FoundationEssentials
+
+/// One app's rules and stores, on one loop. Its flows are in AttestFlow.swift and AssertFlow.swift.
+final class App {
+    /// The part that workers share.
+    final class Rules: Sendable {
+        let settings: AppSettings
+        let verifier: AppAttestVerifier
+
+        init(_ settings: AppSettings) {
+            self.settings = settings
+            verifier = AppAttestVerifier(
+                appID: settings.appID, environment: settings.environment, builds: settings.builds,
+                receiptMaxAge: settings.receiptMaxAge, roots: settings.testRoots ?? .apple)
+        }
+    }
+
+    let rules: Rules
+    let challenges: ChallengeStore
+    let keys: KeyStore
+    let pool: WorkerPool
+    /// The instant at which certificates and receipts are judged, if not the present.
+    let verifyAt: Date?
+
+    init(_ settings: AppSettings, redis: RedisClient, prefix: String, pool: WorkerPool, verifyAt: Date?) {
+        let keyspace = Keyspace(prefix: prefix, app: settings.name, environment: settings.environment)
+        rules = Rules(settings)
+        challenges = ChallengeStore(redis: redis, keyspace: keyspace)
+        keys = KeyStore(redis: redis, keyspace: keyspace)
+        self.pool = pool
+        self.verifyAt = verifyAt
+    }
+
+    func issueChallenge(for purpose: ChallengePurpose, to subject: Subject) -> StoreOperation<Challenge> {
+        let lifetime =
+            purpose == .attest ? rules.settings.attestChallengeLifetime : rules.settings.assertChallengeLifetime
+        return challenges.issue(for: purpose, to: subject, lifetime: lifetime)
+    }
+
+    /// Nil if the proof has no challenge to spend.
+    func spendChallenge(of proof: Proof, for purpose: ChallengePurpose) -> StoreOperation<Bool>? {
+        proof.challenge.isEmpty ? nil : challenges.spend(proof.challenge, for: purpose, of: proof.subject)
+    }
+}
+
+extension EnrolledKey {
+    func checkUsable(as id: KeyID, by claimant: Subject) throws(Unverified) {
+        guard !isRevoked else { throw .keyRevoked(id) }
+        guard subject == claimant else { throw .subjectMismatch(id, claimedBy: claimant) }
+    }
+}

@@ -1,0 +1,46 @@
+import AttestNetworking
+import AttestStore
+import AttestVerifier
+import FoundationEssentials
+
+extension App {
+    /// Look for the key, verify on a worker, spend the challenge, enrol.
+    func attest(_ proof: Proof, for call: CallLifetime) async throws(Unverified) -> AttestResponse {
+        let keyID = try checking { () throws(Rejection) in try KeyID(base64: proof.keyID) }
+        let lookup = await keys.find(keyID).result
+
+        let now = verifyAt ?? Date()
+        let attested = try await pool.run(.heavy, for: call) { [rules] () throws(Unverified) in
+            let attestation = try checking { () throws(Rejection) in try Attestation(proof.object) }
+            // A retry after a lost response must learn that the key is enrolled, however old its challenge is by now.
+            try lookup.known()?.refuseSecondEnrolment(as: keyID, by: proof.subject)
+            try proof.checkHasChallenge(for: .attest, ifRequired: rules.settings.requiresAttestChallenge)
+            return try checking { () throws(Rejection) in
+                try rules.verifier.verify(attestation, of: keyID, over: proof.clientData(), at: now)
+            }
+        }
+
+        if try await spendChallenge(of: proof, for: .attest)?.result.known() == false {
+            throw .challengeUnknown(proof.challenge, for: .attest)
+        }
+        // Rounded as the store rounds it, so that the response and the record agree.
+        let attestedAt = Date(timeIntervalSince1970: (Date().timeIntervalSince1970 * 1000).rounded() / 1000)
+        let key = EnrolledKey(publicKey: attested.publicKey, subject: proof.subject, attestedAt: attestedAt)
+        let rival: EnrolledKey?
+        do {
+            rival = try await keys.enrol(key, receipt: rules.settings.keepsReceipts ? attested.receipt : nil)
+        } catch {
+            throw .outage(error)
+        }
+        try rival?.refuseSecondEnrolment(as: keyID, by: proof.subject)
+        return AttestResponse(verdict: .ok, key: key, build: attested.build)
+    }
+}
+
+extension EnrolledKey {
+    fileprivate func refuseSecondEnrolment(as id: KeyID, by claimant: Subject) throws(Unverified) {
+        try checkUsable(as: id, by: claimant)
+        throw .refused(
+            .keyAlreadyRegistered, detail: "key: expected a new one, saw \(id), which this subject already has")
+    }
+}

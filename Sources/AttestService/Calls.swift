@@ -1,0 +1,96 @@
+package import AttestStore
+package import AttestVerifier
+
+package struct ChallengeRequest: Equatable, Sendable {
+    package var app: String
+    package var subject: Subject
+    package var purpose: ChallengePurpose
+
+    package init(app: String, subject: Subject, purpose: ChallengePurpose) {
+        self.app = app
+        self.subject = subject
+        self.purpose = purpose
+    }
+}
+
+package struct ChallengeResponse: Equatable, Sendable {
+    package var reason: Reason
+    /// Nil unless the reason is `ok`.
+    package var challenge: Challenge?
+
+    package init(reason: Reason, challenge: Challenge?) {
+        self.reason = reason
+        self.challenge = challenge
+    }
+}
+
+/// An attestation or an assertion, with what the backend says about it. The device's parts are not yet parsed.
+package struct Proof: Equatable, Sendable {
+    package enum SignedContent: Equatable, Sendable {
+        case challengeText
+        case clientData([UInt8])
+        case clientDataHash([UInt8])
+    }
+
+    package var app: String
+    package var subject: Subject
+    package var keyID: [UInt8]
+    package var object: [UInt8]
+    package var challenge: [UInt8]
+    package var signedContent: SignedContent
+
+    package init(
+        app: String, subject: Subject, keyID: [UInt8], object: [UInt8], challenge: [UInt8], signedContent: SignedContent
+    ) {
+        self.app = app
+        self.subject = subject
+        self.keyID = keyID
+        self.object = object
+        self.challenge = challenge
+        self.signedContent = signedContent
+    }
+}
+
+package struct AttestRequest: Equatable, Sendable {
+    package var proof: Proof
+
+    package init(_ proof: Proof) {
+        self.proof = proof
+    }
+}
+
+package struct AttestResponse: Equatable, Sendable {
+    package var verdict: Verdict
+    package var key: EnrolledKey?
+    package var build: Build?
+
+    package init(verdict: Verdict, key: EnrolledKey? = nil, build: Build? = nil) {
+        self.verdict = verdict
+        self.key = key
+        self.build = build
+    }
+}
+
+package struct AssertRequest: Equatable, Sendable {
+    package var proof: Proof
+    package var wantsNextChallenge: Bool
+
+    package init(_ proof: Proof, wantsNextChallenge: Bool = false) {
+        self.proof = proof
+        self.wantsNextChallenge = wantsNextChallenge
+    }
+}
+
+package struct AssertResponse: Equatable, Sendable {
+    package var verdict: Verdict
+    package var counter: UInt32
+    package var build: Build?
+    package var nextChallenge: Challenge?
+
+    package init(verdict: Verdict, counter: UInt32 = 0, build: Build? = nil, nextChallenge: Challenge? = nil) {
+        self.verdict = verdict
+        self.counter = counter
+        self.build = build
+        self.nextChallenge = nextChallenge
+    }
+}

@@ -1,0 +1,84 @@
+import AttestEncoding
+import AttestStore
+import AttestVerifier
+
+/// A call that gets a gRPC error in place of an answer. Nothing that a device sends leads to one.
+package enum CallFailure: Error, Equatable, Sendable {
+    case invalidArgument(String)
+    case notFound(String)
+    case unavailable(String)
+    /// The deadline passed or the caller cancelled, so the work was dropped.
+    case abandoned
+}
+
+/// Why a flow ended without a verified proof.
+enum Unverified: Error {
+    case refused(Reason, detail: String)
+    case outage(StoreUnavailable)
+    case abandoned
+
+    init(_ rejection: Rejection) {
+        self = .refused(Reason(rejection.reason), detail: rejection.detail)
+    }
+
+    static func keyUnknown(_ id: KeyID, in app: AppSettings) -> Unverified {
+        .refused(
+            .keyUnknown,
+            detail: "key: expected one enrolled for app \"\(app.name)\" in \(app.environment.rawValue), saw \(id)")
+    }
+
+    static func keyRevoked(_ id: KeyID) -> Unverified {
+        .refused(.keyRevoked, detail: "key: expected one in good standing, saw \(id), which is revoked")
+    }
+
+    /// It does not name the owner, which is not this caller's business.
+    static func subjectMismatch(_ id: KeyID, claimedBy subject: Subject) -> Unverified {
+        .refused(
+            .subjectMismatch,
+            detail: "key: expected one of subject \(quoted(subject.bytes)), saw \(id), which belongs to another")
+    }
+
+    static func challengeUnknown(_ text: [UInt8], for purpose: ChallengePurpose) -> Unverified {
+        let expected = "an unused, unexpired one issued to this subject for PURPOSE_\("\(purpose)".uppercased())"
+        return .refused(
+            .challengeUnknown,
+            detail: "challenge: expected \(expected), saw \(text.isEmpty ? "none" : quoted(text, limit: 64))")
+    }
+
+    static func counterReplayed(_ counter: UInt32, highest: UInt32, window: UInt8) -> Unverified {
+        let lowest = max(1, Int(highest) - Int(window))
+        let expected = window == 0 ? "more than \(highest)" : "an unused one from \(lowest) up"
+        return .refused(.counterReplayed, detail: "counter: expected \(expected), saw \(counter)")
+    }
+
+    /// The one place where a failure becomes a verdict.
+    func verdict() throws(CallFailure) -> Verdict {
+        switch self {
+        case .refused(let reason, let detail):
+            return Verdict(reason: reason, allow: false, detail: detail, retryAfter: nil)
+        case .outage(let outage):
+            // Jittered, so that devices do not all return at once.
+            let wait = Duration.milliseconds(Int.random(in: 1000...3000))
+            return Verdict(
+                reason: .storeUnavailable, allow: false, detail: "Redis is unavailable: \(outage)", retryAfter: wait)
+        case .abandoned:
+            throw .abandoned
+        }
+    }
+}
+
+/// Runs one of the verifier's steps within a flow.
+func checking<Value>(_ step: () throws(Rejection) -> Value) throws(Unverified) -> Value {
+    do {
+        return try step()
+    } catch {
+        throw Unverified(error)
+    }
+}
+
+extension Result where Failure == StoreUnavailable {
+    /// Not knowing is not rejecting: an outage must never look like an unknown key.
+    func known() throws(Unverified) -> Success {
+        try mapError(Unverified.outage).get()
+    }
+}

@@ -1,0 +1,72 @@
+import AttestNetworking
+import Synchronization
+
+// Sendable because the task that made a job sleeps until a worker has finished with it.
+struct Job: @unchecked Sendable {
+    enum Weight {
+        /// An assertion.
+        case light
+        /// An attestation, which costs some thirty times more.
+        case heavy
+    }
+
+    let weight: Weight
+    let call: CallLifetime
+    let waiter: UnsafeContinuation<Void, Never>
+    let perform: () -> Void
+}
+
+/// The jobs that wait for a worker, and the workers that wait for a job.
+final class JobBoard: Sendable {
+    private struct State {
+        var light = Queue()
+        var heavy = Queue()
+        var idle: [Worker]
+    }
+
+    /// First in, first out.
+    private struct Queue {
+        private var newest: [Job] = []
+        private var oldestLast: [Job] = []
+
+        mutating func append(_ job: Job) {
+            newest.append(job)
+        }
+
+        mutating func next() -> Job? {
+            if oldestLast.isEmpty {
+                newest.reverse()
+                swap(&newest, &oldestLast)
+            }
+            return oldestLast.popLast()
+        }
+    }
+
+    private let state: Mutex<State>
+
+    init(workers: [Worker]) {
+        state = Mutex(State(idle: workers))
+    }
+
+    /// Returns the workers that must be started for these jobs.
+    func post(_ jobs: [Job]) -> [Worker] {
+        state.withLock { state in
+            for job in jobs {
+                if job.weight == .light { state.light.append(job) } else { state.heavy.append(job) }
+            }
+            let needed = min(jobs.count, state.idle.count)
+            defer { state.idle.removeLast(needed) }
+            return Array(state.idle.suffix(needed))
+        }
+    }
+
+    /// Without a job, the worker counts as idle from here on.
+    func next(for worker: Worker, preferring weight: Job.Weight) -> Job? {
+        state.withLock { state in
+            let job =
+                weight == .light ? state.light.next() ?? state.heavy.next() : state.heavy.next() ?? state.light.next()
+            if job == nil { state.idle.append(worker) }
+            return job
+        }
+    }
+}

@@ -1,0 +1,43 @@
+import AttestNetworking
+import Dispatch
+
+/// A serial queue that takes jobs from the board until none is left.
+final class Worker: Sendable {
+    /// Results go back at least this often, so that Redis and the clients work while the worker does.
+    private static let batchSize = 32
+    /// While both kinds wait, each gets about half of the time, so neither can starve the other.
+    private static let lightJobsForEachHeavy = 32
+
+    private let queue: DispatchQueue
+    private let loop: EventLoop
+
+    init(queue: DispatchQueue, loop: EventLoop) {
+        self.queue = queue
+        self.loop = loop
+    }
+
+    func start(on board: JobBoard) {
+        queue.async { self.work(on: board) }
+    }
+
+    private func work(on board: JobBoard) {
+        var finished: [Job] = []
+        var lightTurnsLeft = Self.lightJobsForEachHeavy
+        while let job = board.next(for: self, preferring: lightTurnsLeft > 0 ? .light : .heavy) {
+            if job.weight == .heavy { handBack(&finished) }
+            if !job.call.isOver { job.perform() }
+            finished.append(job)
+            if job.weight == .heavy || finished.count == Self.batchSize { handBack(&finished) }
+            lightTurnsLeft = job.weight == .heavy ? Self.lightJobsForEachHeavy : lightTurnsLeft - 1
+        }
+        handBack(&finished)
+    }
+
+    private func handBack(_ finished: inout [Job]) {
+        guard !finished.isEmpty else { return }
+        loop.execute { [finished] in
+            for job in finished { job.waiter.resume() }
+        }
+        finished = []
+    }
+}

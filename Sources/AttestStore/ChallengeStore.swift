@@ -1,0 +1,53 @@
+import AttestCrypto
+import AttestEncoding
+package import AttestRedis
+package import FoundationEssentials
+
+package enum ChallengePurpose: Sendable {
+    case attest
+    case assert
+}
+
+package struct Challenge: Equatable, Sendable {
+    /// The base64url of 32 random bytes.
+    static let length = 43
+
+    package let text: [UInt8]
+    package let expiresAt: Date
+
+    package init(text: [UInt8], expiresAt: Date) {
+        self.text = text
+        self.expiresAt = expiresAt
+    }
+}
+
+/// One app's one-time challenges.
+package struct ChallengeStore {
+    private static let format = 1
+
+    private let redis: RedisClient
+    private let keyspace: Keyspace
+
+    package init(redis: RedisClient, keyspace: Keyspace) {
+        self.redis = redis
+        self.keyspace = keyspace
+    }
+
+    package func issue(for purpose: ChallengePurpose, to subject: Subject, lifetime: Duration) -> StoreOperation<
+        Challenge
+    > {
+        let challenge = Challenge(
+            text: Base64.encodeForURL(secureRandomBytes(32)), expiresAt: Date() + lifetime.inSeconds)
+        let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
+            .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
+        return StoreOperation(redis.send(command)) { _ in challenge }
+    }
+
+    /// True for exactly one caller, if the challenge is live and was issued for this purpose and subject.
+    package func spend(_ text: [UInt8], for purpose: ChallengePurpose, of subject: Subject) -> StoreOperation<Bool> {
+        // No challenge of another length was ever issued, and nor was this stand-in for them all.
+        let text = text.count == Challenge.length ? text : [UInt8](repeating: 0, count: Challenge.length)
+        let command = RedisCommand("DEL").adding(keyspace.challenge(text, for: purpose, of: subject))
+        return StoreOperation(redis.send(command)) { $0 == .integer(1) }
+    }
+}

@@ -1,0 +1,55 @@
+import AttestEncoding
+import AttestNetworking
+import AttestSystem
+import Glibc
+
+/// The folder of a private Redis, held by one attestd at a time.
+final class DataFolder: Sendable {
+    static let socketName = "redis.sock"
+    private static let format = "1"
+
+    let path: String
+    /// Given to Redis, since two of them would write to one append-only file without complaint.
+    let redisLock: OpenFile
+    private let ownLock: OpenFile
+    private let handle: OpenFile
+
+    init(_ path: String) throws(SystemFailure) {
+        self.path = path
+        try Files.makeFolder(path)
+        handle = try OpenFile(path, flags: O_RDONLY | O_DIRECTORY)
+        let ownLock = try OpenFile("\(path)/attestd.lock", flags: O_RDWR | O_CREAT)
+        // A process that was killed a moment ago may not have let go yet.
+        guard try waitUntil(within: .seconds(1), ownLock.tryLock) else {
+            throw SystemFailure("another attestd is using the data folder \(quoted(path))")
+        }
+        self.ownLock = ownLock
+        try Self.checkFormat(in: path)
+        let redisLock = try OpenFile("\(path)/redis.lock", flags: O_RDWR | O_CREAT)
+        // After a kill -9 of attestd, its Redis takes a moment to write out its data and end.
+        guard try waitUntil(within: .seconds(30), redisLock.tryLock) else {
+            throw SystemFailure("an earlier redis-server is still using the data folder \(quoted(path))")
+        }
+        self.redisLock = redisLock
+    }
+
+    var logPath: String {
+        "\(path)/redis.log"
+    }
+
+    /// A socket's path is limited to 107 bytes, so a deep folder is reached through its descriptor.
+    var socket: Endpoint {
+        let direct = "\(path)/\(Self.socketName)"
+        return .unix(path: direct.utf8.count <= 107 ? direct : "/proc/self/fd/\(handle.descriptor)/\(Self.socketName)")
+    }
+
+    private static func checkFormat(in path: String) throws(SystemFailure) {
+        let file = "\(path)/format"
+        guard Files.exists(file) else { return try Files.write(format + "\n", to: file) }
+        let found = try Files.readText(file).trimmed
+        guard found == format else {
+            throw SystemFailure(
+                "the data folder \(quoted(path)) has format \(quoted(found)), and this attestd reads \(format)")
+        }
+    }
+}

@@ -1,0 +1,48 @@
+import AttestCrypto
+package import AttestVerifier
+
+/// The names of one app's Redis keys in one environment. docs/storage.md describes the layout.
+///
+/// What callers and devices send appears only as base64url, so it can neither end a name nor form a hash tag.
+package struct Keyspace: Sendable {
+    private let root: [UInt8]
+
+    package init(prefix: String, app: String, environment: AppEnvironment) {
+        root = Array("\(prefix)\(app):\(environment == .production ? "prod" : "dev"):".utf8)
+    }
+
+    func key(_ id: KeyID) -> [UInt8] {
+        name("key", id.bytes)
+    }
+
+    /// It shares its hash tag with the key, so that one script can write both on a Cluster.
+    func receipt(_ id: KeyID) -> [UInt8] {
+        name("receipt", id.bytes)
+    }
+
+    func certificate(digest: [UInt8]) -> [UInt8] {
+        name("cert", digest)
+    }
+
+    func index(of subject: Subject) -> [UInt8] {
+        name("sub", Array(sha256(subject.bytes).prefix(16)))
+    }
+
+    /// The name binds the challenge to its purpose and subject, so that spending it is one DEL.
+    func challenge(_ text: [UInt8], for purpose: ChallengePurpose, of subject: Subject) -> [UInt8] {
+        // Challenges have one length, so the boundary before the subject cannot move.
+        name(purpose == .attest ? "attest" : "assert", sha256(text, subject.bytes))
+    }
+
+    private func name(_ kind: StaticString, _ tag: [UInt8]) -> [UInt8] {
+        var name: [UInt8] = []
+        name.reserveCapacity(root.count + 56)
+        name += root
+        name += UnsafeBufferPointer(start: kind.utf8Start, count: kind.utf8CodeUnitCount)
+        name.append(UInt8(ascii: ":"))
+        name.append(UInt8(ascii: "{"))
+        name += Base64.encodeForURL(tag)
+        name.append(UInt8(ascii: "}"))
+        return name
+    }
+}

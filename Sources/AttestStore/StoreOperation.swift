@@ -1,0 +1,45 @@
+import AttestRedis
+
+/// Redis gave no usable answer, so nothing is known: a write may or may not have happened.
+package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
+    package let description: String
+
+    init(_ description: String) {
+        self.description = description
+    }
+
+    init(unexpected reply: RedisReply) {
+        description = "Redis gave an unexpected reply: \(String(describing: reply).prefix(80))"
+    }
+
+    init(unreadable what: String, format: UInt8?) {
+        description =
+            format.map { $0 > 1 } == true
+            ? "a stored \(what) has format \(format ?? 0), which needs a later attestd" : "a stored \(what) is damaged"
+    }
+}
+
+/// A command that has been sent. Starting several before awaiting any puts them in one round trip.
+package struct StoreOperation<Value> {
+    private let pending: PendingReply
+    private let interpret: (RedisReply) throws(StoreUnavailable) -> Value
+
+    init(_ pending: PendingReply, interpret: @escaping (RedisReply) throws(StoreUnavailable) -> Value) {
+        self.pending = pending
+        self.interpret = interpret
+    }
+
+    package var result: Result<Value, StoreUnavailable> {
+        get async {
+            await pending.result.mapError { StoreUnavailable($0.description) }.flatMap { reply in
+                Result { () throws(StoreUnavailable) in try interpret(reply) }
+            }
+        }
+    }
+
+    package var value: Value {
+        get async throws(StoreUnavailable) {
+            try await result.get()
+        }
+    }
+}

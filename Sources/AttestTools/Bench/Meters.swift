@@ -1,0 +1,44 @@
+import AttestCrypto
+import AttestEncoding
+import AttestRedis
+import AttestSystem
+import Glibc
+
+/// The CPU time of one bare OpenSSL P-256 verification, taken with every CPU busy, as they are under load.
+func bareVerificationTime() -> Duration {
+    let times = parallelMap(usableCPUCount()) { _ in
+        let (key, message, count) = (SigningKey(), secureRandomBytes(32), 4000)
+        let signature = key.sign(message)
+        let start = Moment.threadCPUTime
+        P256.verifyBare(times: count, signature, ofDigest: sha256(message), by: key.point)
+        return (Moment.threadCPUTime - start) / count
+    }
+    return times.reduce(.zero, +) / times.count
+}
+
+/// User and system time, with that of children that have ended, such as Redis's rewrites of its file.
+func cpuTime(ofProcess pid: Int32) throws(SystemFailure) -> Duration {
+    // The command's name may hold spaces, so fields are counted from the bracket that ends it.
+    let fields = try Files.readText("/proc/\(pid)/stat").split(separator: ")").last?.split(separator: " ") ?? []
+    let ticks = fields.dropFirst(11).prefix(4).compactMap { Int($0) }.reduce(0, +)
+    return .seconds(ticks) / sysconf(Int32(_SC_CLK_TCK))
+}
+
+extension RedisClient {
+    /// Leaves out the buffers of clients and of the append-only file, which come and go with the load.
+    func bytesInUse() async throws -> Int {
+        guard case .bytes(let text) = try await send(RedisCommand("INFO").adding("memory")).value else {
+            throw ToolFailure("Redis did not report its memory")
+        }
+        func figure(_ name: String) throws(ToolFailure) -> Int {
+            let lines = String(decoding: text, as: UTF8.self).split(whereSeparator: \.isNewline)
+            guard
+                let value = lines.first(where: { $0.hasPrefix("\(name):") }).flatMap({
+                    Int($0.dropFirst(name.count + 1))
+                })
+            else { throw ToolFailure("Redis did not report \(name)") }
+            return value
+        }
+        return try figure("used_memory") - figure("mem_clients_normal") - figure("mem_aof_buffer")
+    }
+}

@@ -1,0 +1,38 @@
+import AttestAPI
+import AttestEncoding
+import AttestNetworking
+import AttestService
+import AttestStore
+import AttestSystem
+
+/// Takes one simulated device through the life of a key, and prints each verdict.
+package func runDemo(on target: Target) throws {
+    try target.drive { session in
+        let channel = try await session.connect()
+        var user = try session.makeUser()
+        Console.output.write("A simulated iPhone and its backend, with attestd at \(session.address)")
+
+        let attestation = user.attestation(challenge: try await user.challenge(for: .attest, on: channel))
+        let enrolment = try await AppAttestRPC.attest.call(attestation, on: channel)
+        try show("1. The app enrols a new key", enrolment.verdict, expecting: .ok)
+
+        let payment = user.assertion(challenge: try await user.challenge(for: .assert, on: channel), amount: 10)
+        let accepted = try await AppAttestRPC.assert.call(payment, on: channel)
+        try show("2. The app signs a payment of 10", accepted.verdict, expecting: .ok)
+
+        let replayed = try await AppAttestRPC.assert.call(payment, on: channel)
+        try show("3. An attacker sends that request again", replayed.verdict, expecting: .challengeUnknown)
+
+        var altered = user.assertion(challenge: try await user.challenge(for: .assert, on: channel), amount: 10)
+        altered.proof.signedContent = .clientData(SimulatedUser.body(challenge: altered.proof.challenge, amount: 9999))
+        let tampered = try await AppAttestRPC.assert.call(altered, on: channel)
+        try show("4. An attacker changes the next payment to 9999", tampered.verdict, expecting: .signatureInvalid)
+    }
+}
+
+private func show(_ step: String, _ verdict: Verdict, expecting expected: Reason) throws(ToolFailure) {
+    let action = verdict.reason.clientAction == .none ? "" : ", and the app is told \(verdict.reason.clientAction.name)"
+    Console.output.write("\n\(step)\n   \(verdict.reason.name): \(verdict.allow ? "allowed" : "denied")\(action)")
+    if !verdict.detail.isEmpty { Console.output.write("   \(escaped(verdict.detail))") }
+    guard verdict.reason == expected else { throw ToolFailure("that verdict should have been \(expected.name)") }
+}

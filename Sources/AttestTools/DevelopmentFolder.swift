@@ -1,0 +1,73 @@
+import AttestEncoding
+package import AttestNetworking
+package import AttestSimulator
+import AttestSystem
+
+/// A folder with all that a server needs in order to accept simulated devices: an authority, and a configuration.
+package struct DevelopmentFolder {
+    package static let usualPath = ".attestd-dev"
+    package static let usualAuthorityFile = "\(usualPath)/authority.pem"
+    package static let app = "demo"
+    package static let appID = "ABCDE12345.com.example.demo"
+
+    package let path: String
+    package let authority: TestAuthority
+
+    /// Keeps the authority that is there, so that enrolled devices stay valid, and writes the rest anew.
+    package init(at path: String, listen: Endpoint, keepsReceipts: Bool = true) throws {
+        self.path = path
+        try Files.makeFolder(path)
+        let authorityFile = "\(path)/authority.pem"
+        if !Files.exists(authorityFile) { try Files.write(TestAuthority().fileText, to: authorityFile) }
+        authority = try TestAuthority(file: authorityFile)
+        try Files.write(authority.rootsPEM, to: "\(path)/roots.pem")
+        try Files.write("*\n", to: "\(path)/.gitignore")
+        try Files.write(
+            """
+            # attestd serve --dev writes this file at each start. Copy it to change it.
+            listen: "\(listen)"
+            apps:
+              - name: \(Self.app)
+                app_id: \(Self.appID)
+                environment: development
+                test_roots_file: roots.pem
+                keep_receipts: \(keepsReceipts)
+
+            """, to: configurationFile)
+    }
+
+    package var configurationFile: String {
+        "\(path)/attestd.yaml"
+    }
+
+    /// What to try against a server that runs on this folder.
+    package func welcome(to address: Endpoint, program: String) -> String {
+        """
+
+        attestd is listening on \(address), for development.
+        App "\(Self.app)" trusts a test authority, and no real device. Its files and data are in \(escaped(path)).
+
+        In another terminal, from this folder, try:
+
+          \(escaped(program)) demo --address \(address)
+          \(escaped(program)) bench --address \(address)
+          grpcurl -plaintext \(address) describe attestd.v1.AppAttestService
+          grpcurl -plaintext -d '{"app": "\(Self.app)", "subject": "user-1", "purpose": "PURPOSE_ATTEST"}' \\
+            \(address) attestd.v1.AppAttestService/Challenge
+
+        Ctrl-C stops the server.
+        """
+    }
+}
+
+extension TestAuthority {
+    init(file: String) throws(ToolFailure) {
+        do {
+            try self.init(fileText: Files.readText(file))
+        } catch let failure as SystemFailure {
+            throw ToolFailure("\(failure); attestd serve --dev makes a test authority")
+        } catch {
+            throw ToolFailure("\(escaped(file)) is not a test authority: \(error)")
+        }
+    }
+}

@@ -1,0 +1,75 @@
+import AttestEncoding
+import AttestNetworking
+import AttestSimulator
+import AttestSystem
+import Dispatch
+import FoundationEssentials
+import Glibc
+
+/// An attestd in a process of its own, on loopback, with a private Redis in a folder that goes when it stops.
+final class TemporaryServer: Sendable {
+    let address: Endpoint
+    let authority: TestAuthority
+    let serverPID: Int32
+    let redisPID: Int32
+
+    private let folder: String
+    private let process: ChildProcess
+
+    /// Call before any other thread starts, so that Ctrl-C can clean up.
+    init(keepsReceipts: Bool) throws {
+        TerminationSignals.hold()
+        let folder = try Files.makeTemporaryFolder()
+        self.folder = folder
+        var started: ChildProcess?
+        do {
+            let development = try DevelopmentFolder(
+                at: folder, listen: .tcp(host: "127.0.0.1", port: 0), keepsReceipts: keepsReceipts)
+            let program = try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")
+            let log = try OpenFile("\(folder)/log", flags: O_WRONLY | O_CREAT | O_APPEND)
+            let child = try ChildProcess([program, "serve", "--config", "attestd.yaml"], in: folder, output: log)
+            started = child
+            (address, serverPID, redisPID) = try Self.waitUntilListening(child, log: "\(folder)/log")
+            (process, authority) = (child, development.authority)
+        } catch {
+            started?.stop()
+            Files.removeFolder(folder)
+            throw error
+        }
+        DispatchQueue(label: "attestd.signals").async { [self] in
+            let signal = TerminationSignals.wait()
+            stop()
+            exit(128 + signal)
+        }
+    }
+
+    var redis: Endpoint {
+        .unix(path: "\(folder)/data/redis.sock")
+    }
+
+    func stop() {
+        process.stop()
+        Files.removeFolder(folder)
+    }
+
+    /// The server's log names the port that it was given, and its Redis's process.
+    private static func waitUntilListening(_ child: ChildProcess, log: String) throws -> (Endpoint, Int32, Int32) {
+        var text = ""
+        var fields: [String: String] = [:]
+        _ = try waitUntil(within: .seconds(30)) {
+            let hasEnded = child.ending != nil
+            text = try Files.readText(log)
+            for line in text.split(separator: "\n") {
+                let entry = try? JSONDecoder().decode([String: String].self, from: Data(line.utf8))
+                fields.merge(entry ?? [:]) { $1 }
+            }
+            return hasEnded || fields["address"] != nil
+        }
+        guard let address = fields["address"].flatMap({ Endpoint(hostAndPort: $0) }), let pid = child.pid,
+            let redisPID = fields["pid"].flatMap({ Int32($0) })
+        else {
+            throw ToolFailure("the server did not start: \(escaped(String(text.split(separator: "\n").last ?? "")))")
+        }
+        return (address, pid, redisPID)
+    }
+}

@@ -1,0 +1,57 @@
+import AttestEncoding
+import AttestNetworking
+import AttestServer
+import AttestSystem
+import AttestTools
+import FoundationEssentials
+
+extension Command {
+    static var serve: Command {
+        Command(
+            name: "serve", summary: "Run the server",
+            details: "Give --config or --dev. SIGTERM or Ctrl-C lets the calls in flight finish, then exits with 0.",
+            options: [
+                Option("--config", "FILE", help: "The configuration"),
+                Option("--dev", help: "Need no file: trust a test authority, kept in ./\(DevelopmentFolder.usualPath)"),
+                Option("--listen", "HOST:PORT", help: "With --dev, another loopback address than 127.0.0.1:50051"),
+                Option(
+                    "--verify-at", "TIME", help: "Judge certificates and receipts at this RFC 3339 instant, for replays"
+                ),
+            ], body: .action(runServer))
+    }
+}
+
+private func runServer(_ arguments: Arguments) throws {
+    guard arguments.has("--config") != arguments.has("--dev") else {
+        throw Misuse("give either --config FILE or --dev")
+    }
+    let verifyAt = try arguments.value("--verify-at", "an RFC 3339 time, such as 2026-04-21T18:13:17Z") {
+        Date(rfc3339: $0.utf8)
+    }
+    let development = try developmentFolder(arguments)
+    let configuration = try Configuration(file: development?.configurationFile ?? arguments["--config"] ?? "")
+    guard verifyAt == nil || configuration.listen.isLoopback else {
+        throw Misuse(
+            "--verify-at accepts expired proofs, so it serves loopback only, and listen is \(configuration.listen)")
+    }
+
+    TerminationSignals.hold()
+    let server = try Server(configuration, verifyAt: verifyAt, log: .standardError)
+    if let development {
+        Console.output.write(development.welcome(to: server.endpoint, program: CommandLine.arguments[0]))
+    }
+    TerminationSignals.wait()
+    Log.standardError.info("draining")
+    server.stop()
+    Log.standardError.info("stopped")
+}
+
+private func developmentFolder(_ arguments: Arguments) throws -> DevelopmentFolder? {
+    let listen = try arguments.endpoint("--listen")
+    guard arguments.has("--dev") else {
+        guard listen == nil else { throw Misuse("--listen goes with --dev; otherwise set listen in the configuration") }
+        return nil
+    }
+    guard listen?.isLoopback != false else { throw Misuse("--dev trusts a test authority, so it serves loopback only") }
+    return try DevelopmentFolder(at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen)
+}

@@ -1,0 +1,32 @@
+import AttestTools
+
+/// The options of the commands that drive a server with simulated devices.
+extension Target {
+    static var options: [Option] {
+        [Option("--address", "HOST:PORT", help: "Use this server, and leave test keys in it, instead of starting one")]
+            + addressOptions
+    }
+
+    private static var addressOptions: [Option] {
+        [
+            Option(
+                "--authority", "FILE",
+                help: "A test authority that it trusts (default: \(DevelopmentFolder.usualAuthorityFile))"),
+            Option("--app", "NAME", help: "Its app (default: \(DevelopmentFolder.app))"),
+            Option("--app-id", "ID", help: "That app's App ID (default: \(DevelopmentFolder.appID))"),
+        ]
+    }
+
+    init(_ arguments: Arguments, keepsReceipts: Bool = true) throws(Misuse) {
+        guard let address = try arguments.endpoint("--address") else {
+            if let stray = Self.addressOptions.first(where: { arguments.has($0.name) }) {
+                throw Misuse("\(stray.name) goes with --address")
+            }
+            self = .temporary(keepsReceipts: keepsReceipts)
+            return
+        }
+        self = .running(
+            at: address, authorityFile: arguments["--authority"] ?? DevelopmentFolder.usualAuthorityFile,
+            app: arguments["--app"] ?? DevelopmentFolder.app, appID: arguments["--app-id"] ?? DevelopmentFolder.appID)
+    }
+}

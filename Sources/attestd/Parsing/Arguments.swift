@@ -1,0 +1,62 @@
+import AttestEncoding
+import AttestNetworking
+
+/// The options that a command was given.
+struct Arguments {
+    private var values: [String: String] = [:]
+    private(set) var operand: String?
+
+    /// Reads `--name value` and `--name=value`.
+    init(_ words: ArraySlice<String>, for command: Command) throws(Misuse) {
+        var words = words
+        while let word = words.popFirst() {
+            guard word.hasPrefix("-") else {
+                guard command.operand != nil, operand == nil else {
+                    throw Misuse("unexpected argument \(quoted(word))")
+                }
+                operand = word
+                continue
+            }
+            let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+            guard let option = command.options.first(where: { $0.name == parts[0] }) else {
+                throw Misuse(
+                    "unknown option \(quoted(parts[0]))\(suggestion(for: parts[0], among: command.options.map(\.name)))"
+                )
+            }
+            var value = parts.dropFirst().first
+            if let placeholder = option.placeholder {
+                if value == nil, words.first?.hasPrefix("--") == false { value = words.popFirst() }
+                guard value?.isEmpty == false else { throw Misuse("\(option.name) needs a value: \(placeholder)") }
+            } else if value != nil {
+                throw Misuse("\(option.name) takes no value")
+            }
+            guard values.updateValue(value ?? "", forKey: option.name) == nil else {
+                throw Misuse("\(option.name) is given twice")
+            }
+        }
+    }
+
+    subscript(name: String) -> String? {
+        values[name]
+    }
+
+    func has(_ name: String) -> Bool {
+        values[name] != nil
+    }
+
+    func value<Value>(_ name: String, _ expected: String, _ parse: (String) -> Value?) throws(Misuse) -> Value? {
+        guard let text = values[name] else { return nil }
+        guard let value = parse(text) else { throw Misuse("\(name): expected \(expected), saw \(quoted(text))") }
+        return value
+    }
+
+    func integer(_ name: String, in range: ClosedRange<Int>) throws(Misuse) -> Int? {
+        try value(name, "a whole number from \(range.lowerBound) to \(range.upperBound)") { text in
+            Int(text.filter { $0 != "_" }).flatMap { range.contains($0) ? $0 : nil }
+        }
+    }
+
+    func endpoint(_ name: String) throws(Misuse) -> Endpoint? {
+        try value(name, "host:port, such as 127.0.0.1:50051") { Endpoint(hostAndPort: $0) }
+    }
+}

@@ -1,0 +1,20 @@
+extension Command {
+    /// `path` is the command as it is typed, such as `attestd config check`.
+    func help(as path: String) -> String {
+        var sections = [summary]
+        let flags = options.map { ([$0.name, $0.placeholder].compactMap { $0 }.joined(separator: " "), $0.help) }
+        if case .group(let commands) = body {
+            sections.append("Usage: \(path) COMMAND [options]")
+            sections.append("Commands:\n" + Self.table(commands.map { ($0.name, $0.summary) }))
+        } else {
+            sections.append("Usage: \(path) [options]\(operand.map { " [\($0)]" } ?? "")")
+        }
+        sections.append("Options:\n" + Self.table(flags + [("-h, --help", "Show this help")]))
+        return (sections + [details]).filter { !$0.isEmpty }.joined(separator: "\n\n")
+    }
+
+    private static func table(_ rows: [(String, String)]) -> String {
+        let width = rows.map(\.0.count).max() ?? 0
+        return rows.map { "  \($0)\(String(repeating: " ", count: width - $0.count))  \($1)" }.joined(separator: "\n")
+    }
+}
