@@ -13,8 +13,9 @@ package enum Base64 {
         text.removeLast((3 - bytes.count % 3) % 3)
         text.withUnsafeMutableBufferPointer { text in
             for index in text.indices {
-                if text[index] == UInt8(ascii: "+") { text[index] = UInt8(ascii: "-") }
-                if text[index] == UInt8(ascii: "/") { text[index] = UInt8(ascii: "_") }
+                let digit = text[index]
+                text[index] =
+                    digit == UInt8(ascii: "+") ? UInt8(ascii: "-") : digit == UInt8(ascii: "/") ? UInt8(ascii: "_") : digit
             }
         }
         return text

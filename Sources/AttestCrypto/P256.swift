@@ -9,8 +9,6 @@ package enum P256 {
     package static func isSignature(_ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8]) -> Bool {
         let scratch = ThreadScratch.current
         guard load(point, into: scratch) else { return false }
-        // A provider may copy the key when an operation begins, so each point begins its own.
-        succeed(EVP_PKEY_verify_init(scratch.keyContext))
         if EVP_PKEY_verify(scratch.keyContext, signature, signature.count, digest, digest.count) == 1 { return true }
         ERR_clear_error()
         return false

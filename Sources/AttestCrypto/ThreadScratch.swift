@@ -42,6 +42,9 @@ final class ThreadScratch {
         succeed(EVP_PKEY_paramgen(generator, &curveOnly))
         key = allocated(curveOnly)
         keyContext = allocated(EVP_PKEY_CTX_new_from_pkey(nil, key, nil))
+        // Begun while the key has no point. If a provider copied the key here, every check would fail, and none
+        // could pass against the point of an earlier call.
+        succeed(EVP_PKEY_verify_init(keyContext))
     }
 
     deinit {

@@ -1,3 +1,9 @@
+#if canImport(Glibc)
+    import Glibc
+#else
+    import Darwin
+#endif
+
 extension UInt8 {
     package var isDigit: Bool {
         (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(self)
@@ -20,7 +26,8 @@ extension UInt8 {
 extension UnsafeRawBufferPointer {
     /// Compares with a literal without making a `String`.
     package func equals(_ literal: StaticString) -> Bool {
-        count == literal.utf8CodeUnitCount && (0..<count).allSatisfy { self[$0] == literal.utf8Start[$0] }
+        guard count == literal.utf8CodeUnitCount else { return false }
+        return baseAddress.map { memcmp($0, literal.utf8Start, count) == 0 } ?? true
     }
 }
 

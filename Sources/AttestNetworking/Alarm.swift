@@ -3,18 +3,17 @@ package import AttestSystem
 import Dispatch
 
 /// Calls an action on a loop at a moment. It is set rarely, so that many deadlines can share one.
+///
+/// It holds its action until it is dropped. Owners on a call's path drop it when they close, rather than capture
+/// themselves weakly, since one weak reference slows every retain of an object.
 package final class Alarm {
     private let timer = DispatchSource.makeTimerSource(queue: .global())
+    private let action: () -> Void
     private var due: Moment?
 
     package init(on loop: EventLoop, action: @escaping () -> Void) {
-        let ring = { [weak self] in
-            guard let self, let due else { return }
-            // The timer may have fired for an earlier setting.
-            guard due <= .now else { return schedule(due) }
-            self.due = nil
-            action()
-        }
+        self.action = action
+        let ring = { [weak self] () -> Void in self?.ringIfDue() }
         timer.setEventHandler { loop.execute(ring) }
         timer.activate()
     }
@@ -27,14 +26,16 @@ package final class Alarm {
     package func ring(by moment: Moment) {
         if let due, due <= moment { return }
         due = moment
-        schedule(moment)
+        timer.schedule(deadline: .now() + max(0, (moment - .now).inSeconds))
     }
 
     package func cancel() {
         due = nil
     }
 
-    private func schedule(_ moment: Moment) {
-        timer.schedule(deadline: .now() + max(0, (moment - .now).inSeconds))
+    private func ringIfDue() {
+        guard let moment = due.take() else { return }
+        // The timer may have fired for an earlier setting.
+        if moment <= .now { action() } else { ring(by: moment) }
     }
 }

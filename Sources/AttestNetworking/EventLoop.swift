@@ -26,6 +26,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     private let inbox = Mutex(Inbox())
     private let poller = epoll_create1(Int32(EPOLL_CLOEXEC))
     private let waker = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
+    private let tasks = TaskPool()
     private var running: [Work] = []
     private var endOfTurn: [() -> Void] = []
     private var watchers: [UInt64: (Readiness) -> Void] = [:]
@@ -60,7 +61,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     }
 
     /// Starts a task on the loop. Whatever it captures must belong to the loop or be Sendable.
-    package func spawn(_ body: @escaping () async -> Void) {
+    package func startTask(_ body: @escaping () async -> Void) {
         nonisolated(unsafe) let body = body
         Task.detached(executorPreference: self) { await body() }
     }
@@ -71,7 +72,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     ) throws(Failure) -> Value {
         let done = DispatchSemaphore(value: 0)
         var result: Result<Value, Failure>!
-        spawn {
+        startTask {
             do throws(Failure) {
                 result = .success(try await body())
             } catch {
@@ -85,10 +86,18 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
 
     /// Ends the loop after the current turn.
     package func stop() {
-        execute { self.isStopped = true }
+        execute {
+            self.tasks.close()
+            self.isStopped = true
+        }
     }
 
     // MARK: On the loop
+
+    /// Runs `body` as a task of its own.
+    package func spawn(_ body: @escaping () async -> Void) {
+        tasks.run(body, on: self)
+    }
 
     package func atEndOfTurn(_ action: @escaping () -> Void) {
         endOfTurn.append(action)

@@ -1,22 +1,23 @@
 /// A value that one task on a loop waits for, and that a callback on the same loop supplies.
-package final class Promise<Value> {
-    private var result: Value?
-    private var waiter: UnsafeContinuation<Void, Never>?
+// Inlinable, like the other generics on a call's path, so that callers in other modules get specialized code.
+@usableFromInline package final class Promise<Value> {
+    @usableFromInline var result: Value?
+    @usableFromInline var waiter: UnsafeContinuation<Void, Never>?
 
-    package init() {}
+    @inlinable package init() {}
 
-    package var isFulfilled: Bool {
+    @inlinable package var isFulfilled: Bool {
         result != nil
     }
 
     /// Only the first value counts.
-    package func fulfill(_ value: Value) {
+    @inlinable package func fulfill(_ value: Value) {
         guard !isFulfilled else { return }
         result = value
         waiter.take()?.resume()
     }
 
-    package var value: Value {
+    @inlinable package var value: Value {
         get async {
             while true {
                 if let result { return result }

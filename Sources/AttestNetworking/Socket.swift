@@ -55,12 +55,13 @@ package final class Socket {
     /// connection and take unread answers with it.
     package func finish() {
         guard watch != nil, !isEnding else { return }
-        linger = Alarm(on: loop) { [weak self] in self?.close(because: "the connection was finished") }
+        linger = Alarm(on: loop) { self.close(because: "the connection was finished") }
         linger?.ring(by: .now + .seconds(1))
         flushAtEndOfTurn()
     }
 
     package func close(because cause: String) {
+        linger = nil
         watch.take()?.close()
         delegate.take()?.socketClosed(because: cause)
     }

@@ -1,19 +1,19 @@
 /// A command, with its arguments already framed. Each is sent with its length, so any bytes stay data.
 package struct RedisCommand {
-    private(set) var script: RedisScript?
+    private var script: RedisScript?
     private var argumentCount = 0
     private var framedArguments: [UInt8] = []
 
     package init(_ name: StaticString) {
-        framedArguments.reserveCapacity(160)
-        add(name)
+        framedArguments.reserveCapacity(128)
+        add(UnsafeRawBufferPointer(start: name.utf8Start, count: name.utf8CodeUnitCount))
     }
 
     /// Add the keys first, then the other arguments.
     package init(_ script: RedisScript, keyCount: Int) {
         self.script = script
-        framedArguments.reserveCapacity(256)
-        add(keyCount)
+        framedArguments.reserveCapacity(192)
+        self = adding(keyCount)
     }
 
     package consuming func adding(_ bytes: [UInt8]) -> RedisCommand {
@@ -28,24 +28,14 @@ package struct RedisCommand {
     }
 
     package consuming func adding(_ number: Int) -> RedisCommand {
-        add(number)
-        return self
+        adding(String(number))
     }
 
-    /// Appends the command as RESP. A script goes by its digest unless `withSource` is set.
-    func write(to output: inout [UInt8], withSource: Bool) {
-        output.appendHeader("*", argumentCount + (script == nil ? 0 : 2))
-        if let script { output += withSource ? script.framedWithSource : script.framedWithDigest }
-        output += framedArguments
-    }
-
-    private mutating func add(_ literal: StaticString) {
-        add(UnsafeRawBufferPointer(start: literal.utf8Start, count: literal.utf8CodeUnitCount))
-    }
-
-    private mutating func add(_ number: Int) {
-        var text = String(number)
-        text.withUTF8 { add(UnsafeRawBufferPointer($0)) }
+    /// Gives `write` the command as RESP, in pieces. A script goes by its digest unless `withSource` is set.
+    func write(withSource: Bool, to write: (UnsafeRawBufferPointer) -> Void) {
+        withHeader("*", argumentCount + (script == nil ? 0 : 2), write)
+        if let script { (withSource ? script.framedWithSource : script.framedWithDigest).withUnsafeBytes(write) }
+        framedArguments.withUnsafeBytes(write)
     }
 
     private mutating func add(_ bytes: UnsafeRawBufferPointer) {
@@ -56,24 +46,29 @@ package struct RedisCommand {
 
 extension [UInt8] {
     mutating func appendBulk(_ bytes: UnsafeRawBufferPointer) {
-        appendHeader("$", bytes.count)
+        withHeader("$", bytes.count) { append(contentsOf: $0) }
         append(contentsOf: bytes)
-        appendLineEnd()
-    }
-
-    fileprivate mutating func appendHeader(_ marker: Unicode.Scalar, _ count: Int) {
-        append(UInt8(ascii: marker))
-        appendDigits(count)
-        appendLineEnd()
-    }
-
-    private mutating func appendDigits(_ number: Int) {
-        if number >= 10 { appendDigits(number / 10) }
-        append(UInt8(ascii: "0") + UInt8(number % 10))
-    }
-
-    private mutating func appendLineEnd() {
         append(UInt8(ascii: "\r"))
         append(UInt8(ascii: "\n"))
+    }
+}
+
+/// A line such as `$12\r\n`, built on the stack from its end.
+private func withHeader(_ marker: Unicode.Scalar, _ count: Int, _ body: (UnsafeRawBufferPointer) -> Void) {
+    withUnsafeTemporaryAllocation(byteCount: 24, alignment: 1) { line in
+        var start = line.count
+        func prepend(_ byte: UInt8) {
+            start -= 1
+            line[start] = byte
+        }
+        prepend(UInt8(ascii: "\n"))
+        prepend(UInt8(ascii: "\r"))
+        var rest = count
+        repeat {
+            prepend(UInt8(ascii: "0") + UInt8(rest % 10))
+            rest /= 10
+        } while rest > 0
+        prepend(UInt8(ascii: marker))
+        body(UnsafeRawBufferPointer(rebasing: line[start...]))
     }
 }

@@ -7,9 +7,8 @@ final class RedisConnection: SocketDelegate {
     private let socket: Socket
     private let timeout: Duration
     private let reader = ReplyReader()
-    private var unanswered: [(pending: PendingReply, deadline: Moment)] = []
+    private var unanswered: [PendingReply] = []
     private var answered = 0
-    private var scratch: [UInt8] = []
     private var alarm: Alarm?
     private var failure: RedisFailure?
 
@@ -18,18 +17,17 @@ final class RedisConnection: SocketDelegate {
     init(owning descriptor: Int32, on loop: EventLoop, timeout: Duration) {
         socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: true)
         self.timeout = timeout
-        alarm = Alarm(on: loop) { [weak self] in self?.checkOldestCommand() }
+        alarm = Alarm(on: loop) { self.checkOldestCommand() }
         socket.deliver(to: self)
     }
 
     func send(_ pending: PendingReply) {
         if let failure { return pending.outcome.fulfill(.failure(failure)) }
         let deadline = Moment.now + timeout
-        unanswered.append((pending, deadline))
-        alarm?.ring(by: deadline)
-        scratch.removeAll(keepingCapacity: true)
-        pending.command.write(to: &scratch, withSource: pending.sendsScriptSource)
-        scratch.withUnsafeBytes(socket.write)
+        pending.deadline = deadline
+        unanswered.append(pending)
+        if unanswered.count == answered + 1 { alarm?.ring(by: deadline) }
+        pending.command.write(withSource: pending.sendsScriptSource) { socket.write($0) }
     }
 
     func close(because cause: String) {
@@ -53,7 +51,7 @@ final class RedisConnection: SocketDelegate {
     func socketClosed(because cause: String) {
         let failure = RedisFailure(cause)
         self.failure = failure
-        for (pending, _) in unanswered[answered...] { pending.outcome.fulfill(.failure(failure)) }
+        for pending in unanswered[answered...] { pending.outcome.fulfill(.failure(failure)) }
         (unanswered, answered) = ([], 0)
         alarm = nil
         closed.fulfill(failure)
@@ -66,7 +64,7 @@ final class RedisConnection: SocketDelegate {
                 if case .error(let message) = reply { escaped(message) } else { "a reply came without a command" }
             return close(because: cause)
         }
-        var pending = unanswered[answered].pending
+        let pending = unanswered[answered]
         answered += 1
         guard case .error(let message) = reply else { return pending.outcome.fulfill(.success(reply)) }
         if message.hasPrefix("NOSCRIPT"), !pending.sendsScriptSource {

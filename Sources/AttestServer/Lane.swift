@@ -59,7 +59,7 @@ final class Lane: @unchecked Sendable {
     }
 
     func drain(within limit: Duration, then done: @escaping @Sendable () -> Void) {
-        loop.spawn { [self] in
+        loop.startTask { [self] in
             isDraining = true
             health.status = .notServing
             await grpc.drain(within: limit)

@@ -82,3 +82,16 @@ extension Result where Failure == StoreUnavailable {
         try mapError(Unverified.outage).get()
     }
 }
+
+extension StoreOperation {
+    /// For a flow that weighs an outage against what else it learns.
+    var result: Result<Value, StoreUnavailable> {
+        get async {
+            do {
+                return .success(try await value)
+            } catch {
+                return .failure(error)
+            }
+        }
+    }
+}

@@ -39,7 +39,7 @@ package struct KeyStore {
             .adding(key.record).adding(packed)
         let existing = try await StoreOperation(redis.send(command), interpret: Self.key).value
         if let existing, existing.subject != key.subject {
-            _ = await updateIndex(of: key.subject, with: id, present: false).result
+            try? await updateIndex(of: key.subject, with: id, present: false).value
         }
         return existing
     }

@@ -29,17 +29,15 @@ package struct StoreOperation<Value> {
         self.interpret = interpret
     }
 
-    package var result: Result<Value, StoreUnavailable> {
-        get async {
-            await pending.result.mapError { StoreUnavailable($0.description) }.flatMap { reply in
-                Result { () throws(StoreUnavailable) in try interpret(reply) }
-            }
-        }
-    }
-
     package var value: Value {
         get async throws(StoreUnavailable) {
-            try await result.get()
+            let reply: RedisReply
+            do {
+                reply = try await pending.value
+            } catch {
+                throw StoreUnavailable(error.description)
+            }
+            return try interpret(reply)
         }
     }
 }

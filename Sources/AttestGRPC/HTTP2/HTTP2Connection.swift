@@ -16,6 +16,8 @@ final class HTTP2Connection: SocketDelegate {
     private var isHeldBack = false
 
     private(set) var streams: [StreamID: any HTTP2Stream] = [:]
+    /// The stream whose headers are arriving. No other frame may come between them.
+    private(set) var headerTarget: (any HTTP2Stream)?
     private(set) var server: (any HTTP2ServerDelegate)?
     private(set) var closeCause: String?
 
@@ -86,8 +88,13 @@ final class HTTP2Connection: SocketDelegate {
 
     // MARK: From nghttp2's callbacks
 
-    func openStream(_ id: StreamID) {
-        if let server { streams[id] = server.makeStream(id) }
+    func beginHeaders(on id: StreamID, opening: Bool) {
+        if opening, let server { streams[id] = server.makeStream(id) }
+        headerTarget = streams[id]
+    }
+
+    func endHeaders() {
+        headerTarget.take()?.receivedAllHeaders()
     }
 
     func removeStream(_ id: StreamID) -> (any HTTP2Stream)? {
@@ -109,7 +116,7 @@ final class HTTP2Connection: SocketDelegate {
     func socketClosed(because cause: String) {
         closeCause = cause
         let open = streams.values
-        streams = [:]
+        (streams, headerTarget) = ([:], nil)
         for stream in open { stream.closed(because: cause) }
         server.take()?.connectionClosed()
     }

@@ -51,14 +51,14 @@ private func connection(_ owner: UnsafeMutableRawPointer?) -> HTTP2Connection? {
 
 private func setReceiveCallbacks(_ callbacks: OpaquePointer?) {
     nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks) { _, frame, owner in
-        if let headers = frame?.pointee.headers, headers.cat == NGHTTP2_HCAT_REQUEST {
-            connection(owner)?.openStream(headers.hd.stream_id)
+        if let headers = frame?.pointee.headers {
+            connection(owner)?.beginHeaders(on: headers.hd.stream_id, opening: headers.cat == NGHTTP2_HCAT_REQUEST)
         }
         return 0
     }
     nghttp2_session_callbacks_set_on_header_callback(callbacks) {
-        _, frame, name, nameSize, value, valueSize, _, owner in
-        connection(owner)?.streams[frame?.pointee.hd.stream_id ?? 0]?.received(
+        _, _, name, nameSize, value, valueSize, _, owner in
+        connection(owner)?.headerTarget?.received(
             header: UnsafeRawBufferPointer(start: name, count: nameSize),
             value: UnsafeRawBufferPointer(start: value, count: valueSize))
         return 0
@@ -69,7 +69,7 @@ private func setReceiveCallbacks(_ callbacks: OpaquePointer?) {
     }
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks) { _, frame, owner in
         guard let head = frame?.pointee.hd, let connection = connection(owner) else { return 0 }
-        if head.is(NGHTTP2_HEADERS) { connection.streams[head.stream_id]?.receivedAllHeaders() }
+        if head.is(NGHTTP2_HEADERS) { connection.endHeaders() }
         if head.endsStream { connection.streams[head.stream_id]?.receivedEnd() }
         if head.is(NGHTTP2_PING), head.has(NGHTTP2_FLAG_ACK) { connection.server?.receivedPingAnswer() }
         return 0

@@ -2,8 +2,10 @@ package import AttestNetworking
 
 /// How a server answers one RPC. Handlers run on the loop of the call's connection.
 package enum Method {
+    package typealias Unary = (_ request: [UInt8], CallLifetime) async -> Result<[UInt8], Status>
+
     /// One request and one response. The answer is dropped if the call is over by then.
-    case unary((_ request: [UInt8], CallLifetime) async -> Result<[UInt8], Status>)
+    case unary(Unary)
     /// Any number of each.
     case streaming((any ResponseStream) -> any StreamHandler)
 }

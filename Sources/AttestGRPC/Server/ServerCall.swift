@@ -11,7 +11,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private let connection: ServerConnection
     private var head = RequestHead()
     private var state = CallState()
-    private var method: Method?
+    private var unary: Method.Unary?
     private var handler: (any StreamHandler)?
     private var outgoing = OutgoingMessages()
     private var trailers: HeaderList?
@@ -41,11 +41,13 @@ final class ServerCall: HTTP2Stream, ResponseStream {
         guard let method = connection.server.methods[head.path] else {
             return finish(Status(.unimplemented, "this server has no method \(quoted(head.path))"))
         }
-        self.method = method
         let deadline = head.timeout.map { Moment.now + $0 }
         lifetime = CallLifetime(deadline: deadline)
         if let deadline { connection.watch(deadline) }
-        if case .streaming(let makeHandler) = method { handler = makeHandler(self) }
+        switch method {
+        case .unary(let answer): unary = answer
+        case .streaming(let makeHandler): handler = makeHandler(self)
+        }
         state.routed(isUnary: handler == nil)
     }
 
@@ -80,12 +82,12 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     }
 
     private func invoke(with request: [UInt8]) {
-        guard case .unary(let answer) = method, let lifetime else { return }
+        guard let unary, let lifetime else { return }
         // The handler holds the request even if the client cancels, so the bytes count until it returns.
         let requestBytes = heldBytes
         heldBytes = 0
         connection.server.loop.spawn { [self] in
-            let result = await answer(request, lifetime)
+            let result = await unary(request, lifetime)
             connection.server.requestBudget.giveBack(requestBytes)
             switch result {
             case .success(let response):

@@ -14,7 +14,7 @@ final class ServerConnection: HTTP2ServerDelegate {
     init(owning descriptor: Int32, server: GRPCServer) {
         self.server = server
         http2 = HTTP2Connection(owning: descriptor, on: server.loop, server: self)
-        deadlineAlarm = Alarm(on: server.loop) { [weak self] in self?.expireCalls() }
+        deadlineAlarm = Alarm(on: server.loop) { self.expireCalls() }
     }
 
     func makeStream(_ id: StreamID) -> any HTTP2Stream {
@@ -28,7 +28,7 @@ final class ServerConnection: HTTP2ServerDelegate {
     /// RFC 9113, 6.8: a first GOAWAY warns, and the second, a round trip later, names the last stream.
     func drain() {
         http2?.announceShutdown()
-        shutdownAlarm = Alarm(on: server.loop) { [weak self] in self?.receivedPingAnswer() }
+        shutdownAlarm = Alarm(on: server.loop) { self.receivedPingAnswer() }
         shutdownAlarm?.ring(by: .now + Self.pingPatience)
     }
 

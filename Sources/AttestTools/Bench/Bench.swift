@@ -39,8 +39,12 @@ package func runBench(_ plan: BenchPlan, on target: Target) throws {
 }
 
 private final class Bench {
+    private typealias SignedCall = (request: [UInt8], counter: UInt32)
+
     /// Few enough that no receipt grows old, or challenge expires, while it waits.
     private static let enrolmentBatch = 256
+    /// A slice is whole passes over the keys, and at least this many calls.
+    private static let smallestSlice = 5000
 
     let slots: Int
     private let plan: BenchPlan
@@ -75,34 +79,43 @@ private final class Bench {
         return (try await redis.bytesInUse() - baseline.bytes) / (users.count - baseline.keys)
     }
 
-    /// Call n is made by key n modulo the number of keys. Everything is signed before the clock starts.
+    /// Everything is signed before the clock starts. The bare check is timed between slices of the load, so that
+    /// both see the same machine, however its speed drifts.
     func round(named name: String) async throws -> BenchRound {
         let calls = try await prepareCalls(Progress("\(name), signing", total: plan.callsPerRound))
         let progress = Progress(name, total: calls.count)
-        var latencies = [Duration](repeating: .zero, count: calls.count)
-        let bareBefore = session.ownServer.map { _ in bareVerificationTime() }
+        var latencies: [Duration] = []
+        var elapsed = Duration.zero
+        var bareTimes: [Duration] = []
         let before = try cpuTimes()
-        let start = Moment.now
-        try await forEachCall(calls.count) { index, channel in
-            let sent = Moment.now
-            let answer = try await channel.call(AppAttestRPC.assert.path, calls[index].request)
-            latencies[index] = .now - sent
-            let response = try AppAttestRPC.assert.response(from: answer)
-            try Self.check(response.verdict, of: "an assertion")
-            guard response.counter == calls[index].counter else {
-                throw ToolFailure(
-                    "an assertion with counter \(calls[index].counter) was answered with \(response.counter)")
+        let sliceSize = (Self.smallestSlice + plan.keys - 1) / plan.keys * plan.keys
+        for first in stride(from: 0, to: calls.count, by: sliceSize) {
+            let slice = Array(calls[first...].prefix(sliceSize))
+            let start = Moment.now
+            try await forEachCall(slice.count) { index, channel in
+                latencies.append(try await Self.time(slice[index], on: channel))
+                progress.advance()
             }
-            progress.advance()
+            elapsed += .now - start
+            if before != nil { bareTimes.append(bareVerificationTime()) }
         }
-        let elapsed = Moment.now - start
-        guard let before, let after = try cpuTimes(), let bareBefore else {
-            return BenchRound(latencies: latencies, elapsed: elapsed, cost: nil)
-        }
+        guard let before, let after = try cpuTimes() else { return BenchRound(latencies: latencies, elapsed: elapsed, cost: nil) }
         let cost = BenchRound.Cost(
             server: (after.server - before.server) / calls.count, redis: (after.redis - before.redis) / calls.count,
-            bareVerification: (bareBefore + bareVerificationTime()) / 2)
+            bareVerification: bareTimes.reduce(.zero, +) / bareTimes.count)
         return BenchRound(latencies: latencies, elapsed: elapsed, cost: cost)
+    }
+
+    private static func time(_ call: SignedCall, on channel: GRPCChannel) async throws -> Duration {
+        let sent = Moment.now
+        let answer = try await channel.call(AppAttestRPC.assert.path, call.request)
+        let latency = Moment.now - sent
+        let response = try AppAttestRPC.assert.response(from: answer)
+        try check(response.verdict, of: "an assertion")
+        guard response.counter == call.counter else {
+            throw ToolFailure("an assertion with counter \(call.counter) was answered with \(response.counter)")
+        }
+        return latency
     }
 
     private func enrol(_ batch: [SimulatedUser]) async throws {
@@ -114,8 +127,9 @@ private final class Bench {
         }
     }
 
-    private func prepareCalls(_ progress: Progress) async throws -> [(request: [UInt8], counter: UInt32)] {
-        var calls: [(request: [UInt8], counter: UInt32)] = []
+    /// Call n is made by key n modulo the number of keys.
+    private func prepareCalls(_ progress: Progress) async throws -> [SignedCall] {
+        var calls: [SignedCall] = []
         while calls.count < plan.callsPerRound {
             let count = min(users.count, plan.callsPerRound - calls.count)
             var challenges = [[UInt8]](repeating: [], count: count)

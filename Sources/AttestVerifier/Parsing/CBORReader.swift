@@ -38,7 +38,8 @@ struct CBORReader {
 
     mutating func readText() throws(ParseFailure) -> String {
         let bytes = try take(readArgument(of: .text))
-        guard let text = String(validating: bytes, as: UTF8.self) else {
+        let text = String(decoding: bytes, as: UTF8.self)
+        guard text.utf8.elementsEqual(bytes) else {
             throw ParseFailure(expected: "UTF-8 text", seen: quoted(bytes))
         }
         return text
