@@ -4,21 +4,17 @@ import CAttestOpenSSL
 package enum Base64 {
     /// The standard alphabet, padded.
     package static func encode(_ bytes: [UInt8]) -> String {
-        String(decoding: standardText(bytes), as: UTF8.self)
+        withStandardText(of: bytes) { String(decoding: $0, as: UTF8.self) }
     }
 
-    /// The URL alphabet, unpadded, as ASCII.
-    package static func encodeForURL(_ bytes: [UInt8]) -> [UInt8] {
-        var text = standardText(bytes)
-        text.removeLast((3 - bytes.count % 3) % 3)
-        text.withUnsafeMutableBufferPointer { text in
-            for index in text.indices {
-                let digit = text[index]
-                text[index] =
-                    digit == UInt8(ascii: "+") ? UInt8(ascii: "-") : digit == UInt8(ascii: "/") ? UInt8(ascii: "_") : digit
+    /// Appends the URL alphabet, unpadded.
+    package static func appendForURL(_ bytes: [UInt8], to output: inout [UInt8]) {
+        withStandardText(of: bytes) { text in
+            for (index, digit) in text.enumerated() where digit < UInt8(ascii: "0") {
+                text[index] = digit == UInt8(ascii: "+") ? UInt8(ascii: "-") : UInt8(ascii: "_")
             }
+            output += UnsafeRawBufferPointer(start: text.baseAddress, count: (bytes.count * 4 + 2) / 3)
         }
-        return text
     }
 
     /// Reads either alphabet, padded or not, and ignores white space.
@@ -27,16 +23,19 @@ package enum Base64 {
             guard let digits = normalize(text, into: standard), digits % 4 != 1 else { return nil }
             let padded = (digits + 3) / 4 * 4
             standard[digits..<padded].initialize(repeating: UInt8(ascii: "="))
-            return [UInt8](unsafeUninitializedCapacity: padded / 4 * 3) { bytes, count in
-                EVP_DecodeBlock(bytes.baseAddress, standard.baseAddress, Int32(padded))
-                count = digits * 3 / 4
-            }
+            var bytes = [UInt8](repeating: 0, count: padded / 4 * 3)
+            EVP_DecodeBlock(&bytes, standard.baseAddress, Int32(padded))
+            bytes.removeLast(padded - digits)
+            return bytes
         }
     }
 
-    private static func standardText(_ bytes: [UInt8]) -> [UInt8] {
-        [UInt8](unsafeUninitializedCapacity: (bytes.count + 2) / 3 * 4 + 1) { text, count in
-            count = Int(EVP_EncodeBlock(text.baseAddress, bytes, Int32(bytes.count)))
+    private static func withStandardText<Value>(
+        of bytes: [UInt8], _ body: (UnsafeMutableBufferPointer<UInt8>) -> Value
+    ) -> Value {
+        withUnsafeTemporaryAllocation(of: UInt8.self, capacity: (bytes.count + 2) / 3 * 4 + 1) { text in
+            let count = Int(EVP_EncodeBlock(text.baseAddress, bytes, Int32(bytes.count)))
+            return body(UnsafeMutableBufferPointer(rebasing: text[..<count]))
         }
     }
 

@@ -3,19 +3,17 @@ import CAttestOpenSSL
 /// The SHA-256 of `first` followed by `second`.
 package func sha256(_ first: [UInt8], _ second: [UInt8] = []) -> [UInt8] {
     let scratch = ThreadScratch.current
-    return [UInt8](unsafeUninitializedCapacity: 32) { digest, count in
-        succeed(EVP_DigestInit_ex2(scratch.digestContext, scratch.sha256, nil))
-        succeed(EVP_DigestUpdate(scratch.digestContext, first, first.count))
-        succeed(EVP_DigestUpdate(scratch.digestContext, second, second.count))
-        succeed(EVP_DigestFinal_ex(scratch.digestContext, digest.baseAddress, nil))
-        count = 32
-    }
+    var digest = [UInt8](repeating: 0, count: 32)
+    succeed(EVP_DigestInit_ex2(scratch.digestContext, scratch.sha256, nil))
+    succeed(EVP_DigestUpdate(scratch.digestContext, first, first.count))
+    succeed(EVP_DigestUpdate(scratch.digestContext, second, second.count))
+    succeed(EVP_DigestFinal_ex(scratch.digestContext, &digest, nil))
+    return digest
 }
 
 /// Only for the names that Redis gives to scripts.
 package func sha1(_ bytes: [UInt8]) -> [UInt8] {
-    [UInt8](unsafeUninitializedCapacity: 20) { digest, count in
-        succeed(EVP_Digest(bytes, bytes.count, digest.baseAddress, nil, EVP_sha1(), nil))
-        count = 20
-    }
+    var digest = [UInt8](repeating: 0, count: 20)
+    succeed(EVP_Digest(bytes, bytes.count, &digest, nil, EVP_sha1(), nil))
+    return digest
 }

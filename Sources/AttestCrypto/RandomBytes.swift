@@ -1,8 +1,7 @@
 import CAttestOpenSSL
 
 package func secureRandomBytes(_ length: Int) -> [UInt8] {
-    [UInt8](unsafeUninitializedCapacity: length) { bytes, count in
-        succeed(RAND_bytes(bytes.baseAddress, Int32(length)))
-        count = length
-    }
+    var bytes = [UInt8](repeating: 0, count: length)
+    succeed(RAND_bytes(&bytes, Int32(length)))
+    return bytes
 }

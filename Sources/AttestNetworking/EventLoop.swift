@@ -8,6 +8,8 @@ import Synchronization
 /// It works in turns: read every socket that is ready, run every task that can go on, and only then do what was put
 /// off to the end of the turn. So writes and hand-overs carry whatever has gathered, and nothing waits on a timer.
 /// It calls epoll itself, because a Dispatch source passes each event through a second thread.
+// It is a task executor and not an actor's, because an optimized build of Swift 6.3 can lose an actor's isolation
+// across stored async closures, whereas a task's preference holds wherever the task goes.
 // Sendable because other threads touch only `inbox` and the constants.
 package final class EventLoop: TaskExecutor, @unchecked Sendable {
     // Sendable because a closure is only carried here, and runs on the loop to which it belongs.
@@ -27,6 +29,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     private let poller = epoll_create1(Int32(EPOLL_CLOEXEC))
     private let waker = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
     private let tasks = TaskPool()
+    private var thread: pthread_t?
     private var running: [Work] = []
     private var endOfTurn: [() -> Void] = []
     private var watchers: [UInt64: (Readiness) -> Void] = [:]
@@ -100,6 +103,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     }
 
     package func atEndOfTurn(_ action: @escaping () -> Void) {
+        precondition(thread == pthread_self(), "an object was used away from its loop")
         endOfTurn.append(action)
     }
 
@@ -135,6 +139,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     }
 
     private func runUntilStopped() {
+        thread = pthread_self()
         var events = [epoll_event](repeating: epoll_event(), count: 128)
         while !isStopped {
             let maySleep = inbox.withLock { inbox in

@@ -120,7 +120,7 @@ package final class RedisClient {
         switch state {
         case .connected(let connection): connection.send(pending)
         case .connecting: waiting.append(pending)
-        case .down(let failure): pending.outcome.fulfill(.failure(failure))
+        case .down(let failure): pending.complete(with: .failure(failure))
         }
     }
 }

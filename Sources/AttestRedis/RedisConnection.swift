@@ -22,11 +22,10 @@ final class RedisConnection: SocketDelegate {
     }
 
     func send(_ pending: PendingReply) {
-        if let failure { return pending.outcome.fulfill(.failure(failure)) }
-        let deadline = Moment.now + timeout
-        pending.deadline = deadline
+        if let failure { return pending.complete(with: .failure(failure)) }
+        pending.sentAt = .now
         unanswered.append(pending)
-        if unanswered.count == answered + 1 { alarm?.ring(by: deadline) }
+        if unanswered.count == answered + 1 { alarm?.ring(by: .now + timeout) }
         pending.command.write(withSource: pending.sendsScriptSource) { socket.write($0) }
     }
 
@@ -51,7 +50,7 @@ final class RedisConnection: SocketDelegate {
     func socketClosed(because cause: String) {
         let failure = RedisFailure(cause)
         self.failure = failure
-        for pending in unanswered[answered...] { pending.outcome.fulfill(.failure(failure)) }
+        for pending in unanswered[answered...] { pending.complete(with: .failure(failure)) }
         (unanswered, answered) = ([], 0)
         alarm = nil
         closed.fulfill(failure)
@@ -66,13 +65,13 @@ final class RedisConnection: SocketDelegate {
         }
         let pending = unanswered[answered]
         answered += 1
-        guard case .error(let message) = reply else { return pending.outcome.fulfill(.success(reply)) }
+        guard case .error(let message) = reply else { return pending.complete(with: .success(reply)) }
         if message.hasPrefix("NOSCRIPT"), !pending.sendsScriptSource {
             // The script did not run, so this is its first time.
             pending.sendsScriptSource = true
             return send(pending)
         }
-        pending.outcome.fulfill(.failure(RedisFailure(escaped(message))))
+        pending.complete(with: .failure(RedisFailure(escaped(message))))
         // After a failover, the same name may lead to the new primary.
         if message.contains("READONLY") { close(because: "the server is a read-only replica") }
     }
@@ -80,7 +79,7 @@ final class RedisConnection: SocketDelegate {
     private func checkOldestCommand() {
         // If it is this process that was held up, the replies are already here.
         socket.readNow()
-        guard let deadline = unanswered.first?.deadline else { return }
+        guard let deadline = unanswered.first?.sentAt.map({ $0 + timeout }) else { return }
         if deadline <= .now { close(because: "no answer within \(timeout.text)") } else { alarm?.ring(by: deadline) }
     }
 }

@@ -36,8 +36,9 @@ package struct ChallengeStore {
     package func issue(for purpose: ChallengePurpose, to subject: Subject, lifetime: Duration) -> StoreOperation<
         Challenge
     > {
-        let challenge = Challenge(
-            text: Base64.encodeForURL(secureRandomBytes(32)), expiresAt: Date() + lifetime.inSeconds)
+        var text: [UInt8] = []
+        Base64.appendForURL(secureRandomBytes(32), to: &text)
+        let challenge = Challenge(text: text, expiresAt: Date() + lifetime.inSeconds)
         let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
             .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
         return StoreOperation(redis.send(command)) { _ in challenge }

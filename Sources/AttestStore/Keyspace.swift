@@ -41,7 +41,7 @@ package struct Keyspace: Sendable {
         name += UnsafeBufferPointer(start: kind.utf8Start, count: kind.utf8CodeUnitCount)
         name.append(UInt8(ascii: ":"))
         name.append(UInt8(ascii: "{"))
-        name += Base64.encodeForURL(tag)
+        Base64.appendForURL(tag, to: &name)
         name.append(UInt8(ascii: "}"))
         return name
     }

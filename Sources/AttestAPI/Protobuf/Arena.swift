@@ -1,37 +1,47 @@
 import CAttestMessages
 
-/// The memory of one message's C structs, all freed together.
-final class Arena {
-    private static let blockSize = 1000
+/// The memory of one message's C structs, all freed together. A usual message fits in the first block, on the stack.
+struct Arena {
+    private struct State {
+        var free: UnsafeMutableRawBufferPointer
+        /// Each block on the heap begins with the address of the one before.
+        var lastBlock: UnsafeMutableRawPointer?
+        var allowance: Int
+    }
 
-    private var free = UnsafeMutableRawBufferPointer(start: nil, count: 0)
-    /// Each block begins with the address of the one before.
-    private var lastBlock: UnsafeMutableRawPointer?
-    private var used = 0
-    private var limit = Int.max
-    private(set) var wasExhausted = false
+    private static let blockSize = 1024
 
-    deinit {
-        while let block = lastBlock {
-            lastBlock = block.load(as: UnsafeMutableRawPointer?.self)
-            block.deallocate()
+    private let state: UnsafeMutablePointer<State>
+
+    /// The arena is valid only within `body`. `limit` binds what protobuf-c allocates from it: without one, a legal
+    /// message of 4 MiB can take it over 300 MB.
+    @inline(__always)
+    static func with<Value>(limit: Int = .max, _ body: (Arena) -> Value) -> Value {
+        withUnsafeTemporaryAllocation(byteCount: blockSize, alignment: 8) { firstBlock in
+            var state = State(free: firstBlock, allowance: limit)
+            defer {
+                while let block = state.lastBlock {
+                    state.lastBlock = block.load(as: UnsafeMutableRawPointer?.self)
+                    block.deallocate()
+                }
+            }
+            return withUnsafeMutablePointer(to: &state) { body(Arena(state: $0)) }
         }
     }
 
-    /// For protobuf-c to unpack with. Without a limit, one legal 4 MiB message can take it over 300 MB.
-    func allocator(limit: Int) -> ProtobufCAllocator {
-        self.limit = limit
-        return ProtobufCAllocator(
-            alloc: { owner, size in
-                guard let arena = owner.map({ Unmanaged<Arena>.fromOpaque($0).takeUnretainedValue() }) else {
+    var isExhausted: Bool {
+        state.pointee.allowance < 0
+    }
+
+    var allocator: ProtobufCAllocator {
+        ProtobufCAllocator(
+            alloc: { state, size in
+                guard let arena = state.map({ Arena(state: $0.assumingMemoryBound(to: State.self)) }) else {
                     return nil
                 }
-                guard size <= arena.limit - arena.used else {
-                    arena.wasExhausted = true
-                    return nil
-                }
-                return arena.allocate(size)
-            }, free: { _, _ in }, allocator_data: Unmanaged.passUnretained(self).toOpaque())
+                arena.state.pointee.allowance -= size + 8
+                return arena.isExhausted ? nil : arena.allocate(size)
+            }, free: { _, _ in }, allocator_data: state)
     }
 
     /// A new message, filled in by `fill`.
@@ -66,16 +76,16 @@ final class Arena {
 
     private func allocate(_ size: Int) -> UnsafeMutableRawPointer {
         let size = max(8, (size + 7) & ~7)
-        used += size
+        let free = state.pointee.free
         if let start = free.baseAddress, size <= free.count {
-            free = UnsafeMutableRawBufferPointer(rebasing: free[size...])
+            state.pointee.free = UnsafeMutableRawBufferPointer(rebasing: free[size...])
             return start
         }
         let capacity = max(size, Self.blockSize)
         let block = UnsafeMutableRawPointer.allocate(byteCount: 8 + capacity, alignment: 8)
-        block.storeBytes(of: lastBlock, as: UnsafeMutableRawPointer?.self)
-        lastBlock = block
-        free = UnsafeMutableRawBufferPointer(start: block + 8 + size, count: capacity - size)
+        block.storeBytes(of: state.pointee.lastBlock, as: UnsafeMutableRawPointer?.self)
+        state.pointee.lastBlock = block
+        state.pointee.free = UnsafeMutableRawBufferPointer(start: block + 8 + size, count: capacity - size)
         return block + 8
     }
 }

@@ -17,24 +17,25 @@ extension CMessage {
     {
         var blank = Self()
         initialize(&blank)
-        let arena = Arena()
-        defer { withExtendedLifetime(arena) {} }
-        var allocator = arena.allocator(limit: bytes.count + (1 << 20))
-        guard let message = protobuf_c_message_unpack(blank.base.descriptor, &allocator, bytes.count, bytes) else {
-            let name = String(cString: blank.base.descriptor.pointee.name)
-            throw .invalidArgument(
-                arena.wasExhausted ? "this \(name) has too many fields" : "the message is not a valid \(name)")
-        }
-        return try read(UnsafeRawPointer(message).assumingMemoryBound(to: Self.self).pointee)
+        return try Arena.with(limit: bytes.count + (1 << 20)) { arena -> Result<Value, CallFailure> in
+            var allocator = arena.allocator
+            guard let message = protobuf_c_message_unpack(blank.base.descriptor, &allocator, bytes.count, bytes) else {
+                let name = String(cString: blank.base.descriptor.pointee.name)
+                let problem =
+                    arena.isExhausted ? "this \(name) has too many fields" : "the message is not a valid \(name)"
+                return .failure(.invalidArgument(problem))
+            }
+            return Result { () throws(CallFailure) in try read(UnsafeRawPointer(message).load(as: Self.self)) }
+        }.get()
     }
 
     static func encode(_ fill: (inout Self, Arena) -> Void) -> [UInt8] {
-        let arena = Arena()
-        defer { withExtendedLifetime(arena) {} }
-        let message = UnsafeRawPointer(arena.make(Self.self) { fill(&$0, arena) }).assumingMemoryBound(
-            to: ProtobufCMessage.self)
-        return [UInt8](unsafeUninitializedCapacity: protobuf_c_message_get_packed_size(message)) { bytes, count in
-            count = protobuf_c_message_pack(message, bytes.baseAddress)
+        Arena.with { arena in
+            let message = UnsafeRawPointer(arena.make(Self.self) { fill(&$0, arena) }).assumingMemoryBound(
+                to: ProtobufCMessage.self)
+            var bytes = [UInt8](repeating: 0, count: protobuf_c_message_get_packed_size(message))
+            protobuf_c_message_pack(message, &bytes)
+            return bytes
         }
     }
 }

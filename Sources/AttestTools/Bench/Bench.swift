@@ -99,7 +99,9 @@ private final class Bench {
             elapsed += .now - start
             if before != nil { bareTimes.append(bareVerificationTime()) }
         }
-        guard let before, let after = try cpuTimes() else { return BenchRound(latencies: latencies, elapsed: elapsed, cost: nil) }
+        guard let before, let after = try cpuTimes() else {
+            return BenchRound(latencies: latencies, elapsed: elapsed, cost: nil)
+        }
         let cost = BenchRound.Cost(
             server: (after.server - before.server) / calls.count, redis: (after.redis - before.redis) / calls.count,
             bareVerification: bareTimes.reduce(.zero, +) / bareTimes.count)
