@@ -1,5 +1,4 @@
 package import AttestGRPC
-package import AttestNetworking
 package import AttestService
 
 /// A domain type that travels as a protobuf message.
@@ -11,19 +10,6 @@ package protocol WireMessage: Sendable {
 /// A unary method's path and types, for the server and for clients.
 package struct RPC<Request: WireMessage, Response: WireMessage>: Sendable {
     package let path: String
-
-    package func route(
-        to handler: @escaping (Request, CallLifetime) async throws(CallFailure) -> Response
-    ) -> (path: String, method: Method) {
-        let method = Method.unary { bytes, call in
-            do throws(CallFailure) {
-                return .success(try await handler(Request(decoding: bytes), call).encoded)
-            } catch {
-                return .failure(Status(error))
-            }
-        }
-        return (path, method)
-    }
 
     package func call(_ request: Request, on channel: GRPCChannel) async throws(Status) -> Response {
         try response(from: await channel.call(path, request.encoded))

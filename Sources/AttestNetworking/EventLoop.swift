@@ -28,7 +28,6 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     private let inbox = Mutex(Inbox())
     private let poller = epoll_create1(Int32(EPOLL_CLOEXEC))
     private let waker = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
-    private let tasks = TaskPool()
     private var thread: pthread_t?
     private var running: [Work] = []
     private var endOfTurn: [() -> Void] = []
@@ -64,7 +63,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     }
 
     /// Starts a task on the loop. Whatever it captures must belong to the loop or be Sendable.
-    package func startTask(_ body: @escaping () async -> Void) {
+    package func spawn(_ body: @escaping () async -> Void) {
         nonisolated(unsafe) let body = body
         Task.detached(executorPreference: self) { await body() }
     }
@@ -75,7 +74,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     ) throws(Failure) -> Value {
         let done = DispatchSemaphore(value: 0)
         var result: Result<Value, Failure>!
-        startTask {
+        spawn {
             do throws(Failure) {
                 result = .success(try await body())
             } catch {
@@ -89,18 +88,10 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
 
     /// Ends the loop after the current turn.
     package func stop() {
-        execute {
-            self.tasks.close()
-            self.isStopped = true
-        }
+        execute { self.isStopped = true }
     }
 
     // MARK: On the loop
-
-    /// Runs `body` as a task of its own.
-    package func spawn(_ body: @escaping () async -> Void) {
-        tasks.run(body, on: self)
-    }
 
     package func atEndOfTurn(_ action: @escaping () -> Void) {
         precondition(thread == pthread_self(), "an object was used away from its loop")

@@ -1,13 +1,13 @@
 import AttestSystem
 
-/// A command on its way. Sending several before awaiting any puts them in one round trip.
+/// A command on its way. Sending several before waiting for any puts them in one round trip.
 package final class PendingReply {
     let command: RedisCommand
     var sendsScriptSource = false
     var sentAt: Moment?
 
     private var result: Result<RedisReply, RedisFailure>?
-    private var waiter: UnsafeContinuation<Void, Never>?
+    private var waiter: (() -> Void)?
 
     init(command: RedisCommand) {
         self.command = command
@@ -15,15 +15,28 @@ package final class PendingReply {
 
     func complete(with result: consuming Result<RedisReply, RedisFailure>) {
         self.result = result
-        waiter.take()?.resume()
+        waiter.take()?()
+    }
+
+    /// Calls `action` once there is a reply or a failure, which may be at once.
+    package func whenSettled(_ action: @escaping () -> Void) {
+        if result == nil { waiter = action } else { action() }
+    }
+
+    /// The reply as it stands.
+    package func reply() throws(RedisFailure) -> RedisReply {
+        guard let result else { throw RedisFailure("no answer yet") }
+        return try result.get()
+    }
+
+    package func settled() async {
+        await withUnsafeContinuation { continuation in whenSettled { continuation.resume() } }
     }
 
     package var value: RedisReply {
         get async throws(RedisFailure) {
-            while true {
-                if let result { return try result.get() }
-                await withUnsafeContinuation { waiter = $0 }
-            }
+            await settled()
+            return try reply()
         }
     }
 }

@@ -50,8 +50,9 @@ final class RedisConnection: SocketDelegate {
     func socketClosed(because cause: String) {
         let failure = RedisFailure(cause)
         self.failure = failure
-        for pending in unanswered[answered...] { pending.complete(with: .failure(failure)) }
+        let lost = unanswered[answered...]
         (unanswered, answered) = ([], 0)
+        for pending in lost { pending.complete(with: .failure(failure)) }
         alarm = nil
         closed.fulfill(failure)
     }

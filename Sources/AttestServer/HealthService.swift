@@ -19,12 +19,12 @@ final class HealthService {
         self.services = Set(services + [""])
     }
 
-    var routes: [(path: String, method: Method)] {
-        let check = HealthRPC.check.route { [self] (request, _) throws(CallFailure) in
+    var routes: [Route] {
+        let check = HealthRPC.check.route { [self] (request, call) throws(CallFailure) in
             guard services.contains(request.service) else {
                 throw .notFound("this server has no service \(quoted(request.service))")
             }
-            return status
+            call.succeed(status.encoded)
         }
         return [check, (HealthRPC.watchPath, .streaming { [self] in Watch(health: self, responses: $0) })]
     }

@@ -30,18 +30,7 @@ final class Lane: @unchecked Sendable {
             pool: WorkerPool(workers: workers, serving: loop), verifyAt: verifyAt)
         let services = [AppAttestRPC.service, HealthRPC.service]
         health = HealthService(services: services)
-        let calls = [
-            AppAttestRPC.challenge.route { (request, _) async throws(CallFailure) in
-                try await service.challenge(request)
-            },
-            AppAttestRPC.attest.route { (request, call) async throws(CallFailure) in
-                try await service.attest(request, for: call)
-            },
-            AppAttestRPC.assert.route { (request, call) async throws(CallFailure) in
-                try await service.assert(request, for: call)
-            },
-        ]
-        let routes = calls + health.routes + ReflectionService.routes(listing: services)
+        let routes = service.routes(on: loop) + health.routes + ReflectionService.routes(listing: services)
         grpc = GRPCServer(methods: Dictionary(uniqueKeysWithValues: routes.map { ($0, $1) }), on: loop)
         // Once ready, it stays so: an outage hits every replica, and taking them all out would only hide the verdict.
         redis.onConnect = { [weak self] in
@@ -59,7 +48,7 @@ final class Lane: @unchecked Sendable {
     }
 
     func drain(within limit: Duration, then done: @escaping @Sendable () -> Void) {
-        loop.startTask { [self] in
+        loop.spawn { [self] in
             isDraining = true
             health.status = .notServing
             await grpc.drain(within: limit)

@@ -6,7 +6,7 @@ final class ReflectionService: StreamHandler {
     private let reflection: Reflection
     private let responses: any ResponseStream
 
-    static func routes(listing services: [String]) -> [(path: String, method: Method)] {
+    static func routes(listing services: [String]) -> [Route] {
         let reflection = Reflection(services: services)
         return Reflection.paths.map { ($0, .streaming { ReflectionService(reflection: reflection, responses: $0) }) }
     }

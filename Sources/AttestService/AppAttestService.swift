@@ -56,15 +56,16 @@ package final class AppAttestService {
         }
     }
 
-    package func assert(_ request: AssertRequest, for call: CallLifetime) async throws(CallFailure) -> AssertResponse {
+    /// Unless it throws, it calls `completion` once.
+    package func assert(
+        _ request: AssertRequest, for call: CallLifetime, completion: @escaping (Result<AssertResponse, CallFailure>) -> Void
+    ) throws(CallFailure) {
         let app = try app(named: request.proof.app)
         try request.proof.checkSignedContent(challengeIsRequired: app.rules.settings.requiresAssertChallenge)
         try admit(to: otherCalls)
-        defer { otherCalls.giveBack() }
-        do {
-            return try await app.assert(request, for: call)
-        } catch {
-            return AssertResponse(verdict: try error.verdict())
+        AssertFlow.start(request, in: app, for: call) { [otherCalls] result in
+            otherCalls.giveBack()
+            completion(result.flatMapError { failure in Result { () throws(CallFailure) in AssertResponse(verdict: try failure.verdict()) } })
         }
     }
 

@@ -3,45 +3,98 @@ import AttestStore
 import AttestVerifier
 import FoundationEssentials
 
-extension App {
-    /// Read the key, verify on a worker, then spend the challenge and the counter in one round trip.
-    func assert(_ request: AssertRequest, for call: CallLifetime) async throws(Unverified) -> AssertResponse {
-        let proof = request.proof
-        let keyID = try checking { () throws(Rejection) in try KeyID(base64: proof.keyID) }
-        let lookup = await keys.find(keyID).result
+/// One `Assert` call: read the key, verify on a worker, then spend the challenge and the counter in one round trip.
+///
+/// The other flows are async functions. This one hands itself from step to step, because a task for each call
+/// costs a quarter of all that the server adds to the signature check.
+// Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
+final class AssertFlow: Job, @unchecked Sendable {
+    typealias Completion = (Result<AssertResponse, Unverified>) -> Void
 
-        let verified = try await pool.run(proof.hasLargeContent ? .heavy : .light, for: call) {
-            [rules] () throws(Unverified) in
+    let call: CallLifetime
+    private let app: App
+    private let proof: Proof
+    private let wantsNextChallenge: Bool
+    private let keyID: KeyID
+    private let lookup: StoreOperation<EnrolledKey?>
+    private let completion: Completion
+    /// It stays so if the call is over before a worker comes to it.
+    private var verification = Result<VerifiedAssertion, Unverified>.failure(.abandoned)
+
+    var weight: JobWeight {
+        proof.hasLargeContent ? .heavy : .light
+    }
+
+    // 1. On the loop: read the key.
+    static func start(_ request: AssertRequest, in app: App, for call: CallLifetime, completion: @escaping Completion) {
+        do {
+            let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, call, completion)
+            flow.lookup.whenSettled { flow.app.pool.submit(flow) }
+        } catch {
+            completion(.failure(Unverified(error)))
+        }
+    }
+
+    private init(
+        _ request: AssertRequest, _ keyID: KeyID, _ app: App, _ call: CallLifetime, _ completion: @escaping Completion
+    ) {
+        (proof, wantsNextChallenge) = (request.proof, request.wantsNextChallenge)
+        (self.keyID, self.app, self.call, self.completion) = (keyID, app, call, completion)
+        lookup = app.keys.find(keyID)
+    }
+
+    // 2. On a worker: verify.
+    func perform() {
+        verification = Result { () throws(Unverified) in
             // Junk is malformed whatever Redis said, or whether it said anything.
             let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
-            guard let key = try lookup.known() else { throw .keyUnknown(keyID, in: rules.settings) }
+            guard let key = try lookup.outcome.known() else { throw .keyUnknown(keyID, in: app.rules.settings) }
             try key.checkUsable(as: keyID, by: proof.subject)
-            try proof.checkHasChallenge(for: .assert, ifRequired: rules.settings.requiresAssertChallenge)
+            try proof.checkHasChallenge(for: .assert, ifRequired: app.rules.settings.requiresAssertChallenge)
             return try checking { () throws(Rejection) in
-                try rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
+                try app.rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
             }
         }
+    }
 
-        let window = rules.settings.counterWindow
-        let spending = spendChallenge(of: proof, for: .assert)
-        let advancing = keys.advanceCounter(
-            of: keyID, heldBy: proof.subject, to: verified.counter, window: window, at: Date())
+    // 3. On the loop: spend, unless the caller has gone.
+    func finish() {
+        switch call.isOver ? .failure(.abandoned) : verification {
+        case .failure(let failure): completion(.failure(failure))
+        case .success(let verified): spend(verified)
+        }
+    }
+
+    private func spend(_ verified: VerifiedAssertion) {
+        let challenge = app.spendChallenge(of: proof, for: .assert)
         // It rides along to save a round trip. If the proof fails after all, nobody learns it and it expires.
-        let issuing = request.wantsNextChallenge ? issueChallenge(for: .assert, to: proof.subject) : nil
+        let next = wantsNextChallenge ? app.issueChallenge(for: .assert, to: proof.subject) : nil
+        let counter = app.keys.advanceCounter(
+            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow, at: Date())
+        // Redis answers in order, so the others are settled by then. One that were not would count as an outage.
+        counter.whenSettled { [self] in
+            if let failure = judge(verified, counter: counter.outcome, challenge: challenge?.outcome) {
+                return completion(.failure(failure))
+            }
+            let response = AssertResponse(
+                verdict: .ok, counter: verified.counter, build: verified.build, nextChallenge: try? next?.outcome.get())
+            completion(.success(response))
+        }
+    }
 
-        // A refusal that is certain outranks an unknown outcome of the other write.
-        let counter = await advancing.result
-        let challenge = await spending?.result
+    // 4. A refusal that is certain outranks an unknown outcome of the other write.
+    private func judge(
+        _ verified: VerifiedAssertion, counter: Result<KeyStore.CounterOutcome, StoreUnavailable>,
+        challenge: Result<Bool, StoreUnavailable>?
+    ) -> Unverified? {
         switch (counter, challenge) {
-        case (.success(.keyRevoked), _): throw .keyRevoked(keyID)
-        case (.success(.keyGone), _): throw .keyUnknown(keyID, in: rules.settings)
-        case (_, .success(false)): throw .challengeUnknown(proof.challenge, for: .assert)
+        case (.success(.keyRevoked), _): .keyRevoked(keyID)
+        case (.success(.keyGone), _): .keyUnknown(keyID, in: app.rules.settings)
+        case (_, .success(false)): .challengeUnknown(proof.challenge, for: .assert)
         case (.success(.replayed(let highest)), _):
-            throw .counterReplayed(verified.counter, highest: highest, window: window)
-        case (.failure(let outage), _), (_, .failure(let outage)): throw .outage(outage)
-        case (.success(.accepted), .success(true)), (.success(.accepted), nil):
-            let next = try? await issuing?.value
-            return AssertResponse(verdict: .ok, counter: verified.counter, build: verified.build, nextChallenge: next)
+            .counterReplayed(verified.counter, highest: highest, window: app.rules.settings.counterWindow)
+        case (.failure(let outage), _), (_, .failure(let outage)): .outage(outage)
+        case (.success(.accepted), .success(true)), (.success(.accepted), nil): nil
         }
     }
 }

@@ -7,7 +7,7 @@ extension App {
     /// Look for the key, verify on a worker, spend the challenge, enrol.
     func attest(_ proof: Proof, for call: CallLifetime) async throws(Unverified) -> AttestResponse {
         let keyID = try checking { () throws(Rejection) in try KeyID(base64: proof.keyID) }
-        let lookup = await keys.find(keyID).result
+        let lookup = await keys.find(keyID).settled().outcome
 
         let now = verifyAt ?? Date()
         let attested = try await pool.run(.heavy, for: call) { [rules] () throws(Unverified) in
@@ -20,7 +20,7 @@ extension App {
             }
         }
 
-        if try await spendChallenge(of: proof, for: .attest)?.result.known() == false {
+        if try await spendChallenge(of: proof, for: .attest)?.settled().outcome.known() == false {
             throw .challengeUnknown(proof.challenge, for: .attest)
         }
         // Rounded as the store rounds it, so that the response and the record agree.

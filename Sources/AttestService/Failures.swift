@@ -85,13 +85,7 @@ extension Result where Failure == StoreUnavailable {
 
 extension StoreOperation {
     /// For a flow that weighs an outage against what else it learns.
-    var result: Result<Value, StoreUnavailable> {
-        get async {
-            do {
-                return .success(try await value)
-            } catch {
-                return .failure(error)
-            }
-        }
+    var outcome: Result<Value, StoreUnavailable> {
+        Result(catching: current)
     }
 }

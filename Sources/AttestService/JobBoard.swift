@@ -1,20 +1,4 @@
-import AttestNetworking
 import Synchronization
-
-// Sendable because the task that made a job sleeps until a worker has finished with it.
-struct Job: @unchecked Sendable {
-    enum Weight {
-        /// An assertion.
-        case light
-        /// An attestation, which costs some thirty times more.
-        case heavy
-    }
-
-    let weight: Weight
-    let call: CallLifetime
-    let waiter: UnsafeContinuation<Void, Never>
-    let perform: () -> Void
-}
 
 /// The jobs that wait for a worker, and the workers that wait for a job.
 final class JobBoard: Sendable {
@@ -26,14 +10,14 @@ final class JobBoard: Sendable {
 
     /// First in, first out.
     private struct Queue {
-        private var newest: [Job] = []
-        private var oldestLast: [Job] = []
+        private var newest: [any Job] = []
+        private var oldestLast: [any Job] = []
 
-        mutating func append(_ job: Job) {
+        mutating func append(_ job: any Job) {
             newest.append(job)
         }
 
-        mutating func next() -> Job? {
+        mutating func next() -> (any Job)? {
             if oldestLast.isEmpty {
                 newest.reverse()
                 swap(&newest, &oldestLast)
@@ -49,7 +33,7 @@ final class JobBoard: Sendable {
     }
 
     /// Returns the workers that must be started for these jobs.
-    func post(_ jobs: [Job]) -> [Worker] {
+    func post(_ jobs: [any Job]) -> [Worker] {
         state.withLock { state in
             for job in jobs {
                 if job.weight == .light { state.light.append(job) } else { state.heavy.append(job) }
@@ -61,7 +45,7 @@ final class JobBoard: Sendable {
     }
 
     /// Without a job, the worker counts as idle from here on.
-    func next(for worker: Worker, preferring weight: Job.Weight) -> Job? {
+    func next(for worker: Worker, preferring weight: JobWeight) -> (any Job)? {
         state.withLock { state in
             let job =
                 weight == .light ? state.light.next() ?? state.heavy.next() : state.heavy.next() ?? state.light.next()

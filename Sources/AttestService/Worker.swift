@@ -4,7 +4,7 @@ import Dispatch
 /// A serial queue that takes jobs from the board until none is left.
 final class Worker: Sendable {
     /// Results go back at least this often, so that Redis and the clients work while the worker does.
-    private static let batchSize = 32
+    private static let batchSize = 64
     /// While both kinds wait, each gets about half of the time, so neither can starve the other.
     private static let lightJobsForEachHeavy = 32
 
@@ -21,22 +21,23 @@ final class Worker: Sendable {
     }
 
     private func work(on board: JobBoard) {
-        var finished: [Job] = []
+        var finished: [any Job] = []
         var lightTurnsLeft = Self.lightJobsForEachHeavy
         while let job = board.next(for: self, preferring: lightTurnsLeft > 0 ? .light : .heavy) {
-            if job.weight == .heavy { handBack(&finished) }
+            let weight = job.weight
+            if weight == .heavy { handBack(&finished) }
             if !job.call.isOver { job.perform() }
             finished.append(job)
-            if job.weight == .heavy || finished.count == Self.batchSize { handBack(&finished) }
-            lightTurnsLeft = job.weight == .heavy ? Self.lightJobsForEachHeavy : lightTurnsLeft - 1
+            if weight == .heavy || finished.count == Self.batchSize { handBack(&finished) }
+            lightTurnsLeft = weight == .heavy ? Self.lightJobsForEachHeavy : lightTurnsLeft - 1
         }
         handBack(&finished)
     }
 
-    private func handBack(_ finished: inout [Job]) {
+    private func handBack(_ finished: inout [any Job]) {
         guard !finished.isEmpty else { return }
         loop.execute { [finished] in
-            for job in finished { job.waiter.resume() }
+            for job in finished { job.finish() }
         }
         finished = []
     }

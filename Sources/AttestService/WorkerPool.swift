@@ -7,7 +7,7 @@ import Dispatch
 package final class WorkerPool {
     private let loop: EventLoop
     private let board: JobBoard
-    private var staged: [Job] = []
+    private var staged: [any Job] = []
 
     package init(workers: Int, serving loop: EventLoop) {
         self.loop = loop
@@ -15,18 +15,17 @@ package final class WorkerPool {
             workers: (0..<workers).map { Worker(queue: DispatchQueue(label: "attestd.worker.\($0)"), loop: loop) })
     }
 
-    /// Throws `abandoned` without running `work` if the call is over by its turn, and also if it is over afterwards,
-    /// so that nothing is spent for a caller who has gone.
+    func submit(_ job: any Job) {
+        if staged.isEmpty { loop.atEndOfTurn(handOver) }
+        staged.append(job)
+    }
+
     func run<Value: Sendable>(
-        _ weight: Job.Weight, for call: CallLifetime, _ work: @escaping @Sendable () throws(Unverified) -> Value
+        _ weight: JobWeight, for call: CallLifetime, _ work: @escaping @Sendable () throws(Unverified) -> Value
     ) async throws(Unverified) -> Value {
-        var result: Result<Value, Unverified>?
-        await withUnsafeContinuation { continuation in
-            if staged.isEmpty { loop.atEndOfTurn(handOver) }
-            staged.append(Job(weight: weight, call: call, waiter: continuation) { result = Result(catching: work) })
-        }
-        guard let result, !call.isOver else { throw .abandoned }
-        return try result.get()
+        let job = AwaitedJob(weight, for: call, work)
+        submit(job)
+        return try await job.outcome.value.get()
     }
 
     private func handOver() {

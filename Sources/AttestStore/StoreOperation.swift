@@ -29,15 +29,30 @@ package struct StoreOperation<Value> {
         self.interpret = interpret
     }
 
+    /// Calls `action` once there is an answer or a failure, which may be at once.
+    package func whenSettled(_ action: @escaping () -> Void) {
+        pending.whenSettled(action)
+    }
+
+    package func settled() async -> Self {
+        await pending.settled()
+        return self
+    }
+
+    /// The answer as it stands.
+    package func current() throws(StoreUnavailable) -> Value {
+        let reply: RedisReply
+        do {
+            reply = try pending.reply()
+        } catch {
+            throw StoreUnavailable(error.description)
+        }
+        return try interpret(reply)
+    }
+
     package var value: Value {
         get async throws(StoreUnavailable) {
-            let reply: RedisReply
-            do {
-                reply = try await pending.value
-            } catch {
-                throw StoreUnavailable(error.description)
-            }
-            return try interpret(reply)
+            try await settled().current()
         }
     }
 }

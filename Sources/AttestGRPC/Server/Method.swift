@@ -2,12 +2,27 @@ package import AttestNetworking
 
 /// How a server answers one RPC. Handlers run on the loop of the call's connection.
 package enum Method {
-    package typealias Unary = (_ request: [UInt8], CallLifetime) async -> Result<[UInt8], Status>
+    package typealias Unary = (_ request: [UInt8], UnaryCall) -> Void
 
-    /// One request and one response. The answer is dropped if the call is over by then.
+    /// One request and one response.
     case unary(Unary)
     /// Any number of each.
     case streaming((any ResponseStream) -> any StreamHandler)
+}
+
+/// A request that waits for its one answer, which is dropped if the call is over by then.
+package struct UnaryCall {
+    let call: ServerCall
+    package let lifetime: CallLifetime
+
+    package func succeed(_ response: [UInt8]) {
+        call.send(response)
+        call.answered(.ok)
+    }
+
+    package func fail(_ status: Status) {
+        call.answered(status)
+    }
 }
 
 package protocol ResponseStream: AnyObject {

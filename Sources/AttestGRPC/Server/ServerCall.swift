@@ -16,6 +16,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private var outgoing = OutgoingMessages()
     private var trailers: HeaderList?
     private var isBodyPaused = false
+    private var isBeingAnswered = false
     /// What this call has drawn from the server's budget for requests.
     private var heldBytes = 0
     private(set) var lifetime: CallLifetime?
@@ -83,20 +84,8 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     private func invoke(with request: [UInt8]) {
         guard let unary, let lifetime else { return }
-        // The handler holds the request even if the client cancels, so the bytes count until it returns.
-        let requestBytes = heldBytes
-        heldBytes = 0
-        connection.server.loop.spawn { [self] in
-            let result = await unary(request, lifetime)
-            connection.server.requestBudget.giveBack(requestBytes)
-            switch result {
-            case .success(let response):
-                send(response)
-                finish(.ok)
-            case .failure(let status):
-                finish(status)
-            }
-        }
+        isBeingAnswered = true
+        unary(request, UnaryCall(call: self, lifetime: lifetime))
     }
 
     // MARK: To the client
@@ -113,6 +102,12 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     func finish(_ status: Status) {
         finish(status, httpStatus: 200)
+    }
+
+    func answered(_ status: Status) {
+        isBeingAnswered = false
+        release(heldBytes)
+        finish(status)
     }
 
     /// Ends the call at its deadline. An answer that the client has not made room for by then is dropped.
@@ -149,7 +144,8 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     private func wrapUp() {
         lifetime?.end()
-        release(heldBytes)
+        // A handler holds the request even after the client has cancelled, so the bytes count until it answers.
+        if !isBeingAnswered { release(heldBytes) }
         handler.take()?.ended()
     }
 
