@@ -3,12 +3,14 @@
 attestd := .build/release/attestd
 venv := .build/venv
 swift_files := Package.swift Sources Tests
+# The program carries Swift's runtime. Run-time exclusivity checks cost 2% of a call, and stay on in the tests.
+release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
 
 .PHONY: build run demo test lint format generate clean
 
 build:
 	@Scripts/setup build
-	swift build --configuration release --static-swift-stdlib --product attestd
+	swift build --configuration release --product attestd $(release_flags)
 
 run: build
 	$(attestd) serve --dev

@@ -28,7 +28,10 @@ let package = Package(
     ],
     // Each target uses only targets further down.
     targets: [
-        .executableTarget(name: "attestd", dependencies: ["AttestTools", "AttestServer"], swiftSettings: strictness),
+        .executableTarget(
+            name: "attestd", dependencies: ["AttestTools", "AttestServer"], swiftSettings: strictness,
+            // glibc's allocator is slow with memory that one thread takes and another frees.
+            linkerSettings: [.linkedLibrary("jemalloc", .when(configuration: .release))]),
         module("AttestTools", uses: "AttestAPI", "AttestSimulator"),
         module("AttestServer", uses: "AttestAPI", "CAttestYAML"),
         module("AttestAPI", uses: "AttestService", "AttestStore", "AttestVerifier", "AttestGRPC", "CAttestMessages"),

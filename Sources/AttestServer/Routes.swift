@@ -7,7 +7,9 @@ typealias Route = (path: String, method: Method)
 
 extension RPC {
     /// Runs `handler` as a task for each call.
-    func route(on loop: EventLoop, to handler: @escaping (Request, CallLifetime) async throws(CallFailure) -> Response) -> Route {
+    func route(on loop: EventLoop, to handler: @escaping (Request, CallLifetime) async throws(CallFailure) -> Response)
+        -> Route
+    {
         route { request, call in
             loop.spawn {
                 do throws(CallFailure) {

@@ -58,14 +58,15 @@ package final class AppAttestService {
 
     /// Unless it throws, it calls `completion` once.
     package func assert(
-        _ request: AssertRequest, for call: CallLifetime, completion: @escaping (Result<AssertResponse, CallFailure>) -> Void
+        _ request: AssertRequest, for call: CallLifetime,
+        completion: @escaping (Result<AssertResponse, CallFailure>) -> Void
     ) throws(CallFailure) {
         let app = try app(named: request.proof.app)
         try request.proof.checkSignedContent(challengeIsRequired: app.rules.settings.requiresAssertChallenge)
         try admit(to: otherCalls)
         AssertFlow.start(request, in: app, for: call) { [otherCalls] result in
             otherCalls.giveBack()
-            completion(result.flatMapError { failure in Result { () throws(CallFailure) in AssertResponse(verdict: try failure.verdict()) } })
+            completion(result)
         }
     }
 

@@ -9,7 +9,7 @@ import FoundationEssentials
 /// costs a quarter of all that the server adds to the signature check.
 // Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
 final class AssertFlow: Job, @unchecked Sendable {
-    typealias Completion = (Result<AssertResponse, Unverified>) -> Void
+    typealias Completion = (Result<AssertResponse, CallFailure>) -> Void
 
     let call: CallLifetime
     private let app: App
@@ -31,7 +31,7 @@ final class AssertFlow: Job, @unchecked Sendable {
             let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, call, completion)
             flow.lookup.whenSettled { flow.app.pool.submit(flow) }
         } catch {
-            completion(.failure(Unverified(error)))
+            completion(Unverified(error).assertResponse)
         }
     }
 
@@ -60,7 +60,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     // 3. On the loop: spend, unless the caller has gone.
     func finish() {
         switch call.isOver ? .failure(.abandoned) : verification {
-        case .failure(let failure): completion(.failure(failure))
+        case .failure(let failure): completion(failure.assertResponse)
         case .success(let verified): spend(verified)
         }
     }
@@ -70,11 +70,12 @@ final class AssertFlow: Job, @unchecked Sendable {
         // It rides along to save a round trip. If the proof fails after all, nobody learns it and it expires.
         let next = wantsNextChallenge ? app.issueChallenge(for: .assert, to: proof.subject) : nil
         let counter = app.keys.advanceCounter(
-            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow, at: Date())
+            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow, at: Date()
+        )
         // Redis answers in order, so the others are settled by then. One that were not would count as an outage.
         counter.whenSettled { [self] in
             if let failure = judge(verified, counter: counter.outcome, challenge: challenge?.outcome) {
-                return completion(.failure(failure))
+                return completion(failure.assertResponse)
             }
             let response = AssertResponse(
                 verdict: .ok, counter: verified.counter, build: verified.build, nextChallenge: try? next?.outcome.get())
@@ -96,5 +97,11 @@ final class AssertFlow: Job, @unchecked Sendable {
         case (.failure(let outage), _), (_, .failure(let outage)): .outage(outage)
         case (.success(.accepted), .success(true)), (.success(.accepted), nil): nil
         }
+    }
+}
+
+extension Unverified {
+    fileprivate var assertResponse: Result<AssertResponse, CallFailure> {
+        Result(catching: verdict).map { AssertResponse(verdict: $0) }
     }
 }

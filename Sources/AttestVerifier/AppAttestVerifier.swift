@@ -9,7 +9,7 @@ import AttestCrypto
 /// Apple's checks for one app. It does no I/O, takes the time as an argument, and can be shared between threads.
 ///
 /// Keeping challenges fresh and single-use, and storing keys and counters, is the caller's work.
-public struct AppAttestVerifier: Sendable {
+public final class AppAttestVerifier: Sendable {
     let appID: AppID
     let environment: AppEnvironment
     let builds: BuildRules

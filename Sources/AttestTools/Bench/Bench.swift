@@ -43,8 +43,8 @@ private final class Bench {
 
     /// Few enough that no receipt grows old, or challenge expires, while it waits.
     private static let enrolmentBatch = 256
-    /// A slice is whole passes over the keys, and at least this many calls.
-    private static let smallestSlice = 5000
+    /// The calls between two timings of the bare check.
+    private static let sliceSize = 2500
 
     let slots: Int
     private let plan: BenchPlan
@@ -88,9 +88,8 @@ private final class Bench {
         var elapsed = Duration.zero
         var bareTimes: [Duration] = []
         let before = try cpuTimes()
-        let sliceSize = (Self.smallestSlice + plan.keys - 1) / plan.keys * plan.keys
-        for first in stride(from: 0, to: calls.count, by: sliceSize) {
-            let slice = Array(calls[first...].prefix(sliceSize))
+        for first in stride(from: 0, to: calls.count, by: Self.sliceSize) {
+            let slice = Array(calls[first...].prefix(Self.sliceSize))
             let start = Moment.now
             try await forEachCall(slice.count) { index, channel in
                 latencies.append(try await Self.time(slice[index], on: channel))

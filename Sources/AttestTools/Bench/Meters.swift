@@ -7,7 +7,7 @@ import Glibc
 /// The CPU time of one bare OpenSSL P-256 verification, taken with every CPU busy, as they are under load.
 func bareVerificationTime() -> Duration {
     let times = parallelMap(usableCPUCount()) { _ in
-        let (key, message, count) = (SigningKey(), secureRandomBytes(32), 1500)
+        let (key, message, count) = (SigningKey(), secureRandomBytes(32), 1000)
         let signature = key.sign(message)
         let start = Moment.threadCPUTime
         P256.verifyBare(times: count, signature, ofDigest: sha256(message), by: key.point)
