@@ -12,10 +12,9 @@ func module(_ name: String, uses dependencies: Target.Dependency...) -> Target {
     .target(name: name, dependencies: dependencies, swiftSettings: strictness)
 }
 
-func tests(of name: String, uses dependencies: Target.Dependency...) -> Target {
+func tests(of name: String) -> Target {
     .testTarget(
-        name: name + "Tests", dependencies: [.target(name: name), "AttestTestSupport"] + dependencies,
-        swiftSettings: strictness)
+        name: name + "Tests", dependencies: [.target(name: name), "AttestTestSupport"], swiftSettings: strictness)
 }
 
 let package = Package(
@@ -26,7 +25,7 @@ let package = Package(
         .executable(name: "attestd", targets: ["attestd"]),
         .library(name: "AttestVerifier", targets: ["AttestVerifier"]),
     ],
-    // Each target uses only targets further down.
+    // A target uses only targets further down, and names the nearest ones.
     targets: [
         .executableTarget(
             name: "attestd", dependencies: ["AttestTools", "AttestServer"], swiftSettings: strictness,
@@ -34,15 +33,14 @@ let package = Package(
             linkerSettings: [.linkedLibrary("jemalloc", .when(configuration: .release))]),
         module("AttestTools", uses: "AttestAPI", "AttestSimulator"),
         module("AttestServer", uses: "AttestAPI", "CAttestYAML"),
-        module("AttestAPI", uses: "AttestService", "AttestStore", "AttestVerifier", "AttestGRPC", "CAttestMessages"),
-        module("AttestService", uses: "AttestStore", "AttestVerifier", "AttestRedis", "AttestNetworking"),
+        module("AttestAPI", uses: "AttestService", "AttestGRPC", "CAttestMessages"),
+        module("AttestService", uses: "AttestStore"),
         module("AttestStore", uses: "AttestVerifier", "AttestRedis"),
-        module("AttestSimulator", uses: "AttestVerifier", "AttestCrypto", "AttestEncoding"),
+        module("AttestSimulator", uses: "AttestVerifier"),
         module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "CAttestSearch"),
-        module("AttestGRPC", uses: "AttestNetworking", "AttestSystem", "AttestEncoding", "CAttestHTTP2"),
-        module(
-            "AttestRedis", uses: "AttestNetworking", "AttestCrypto", "AttestSystem", "AttestEncoding", "CAttestHiredis"),
-        module("AttestNetworking", uses: "AttestSystem", "AttestEncoding", "CAttestSystem"),
+        module("AttestGRPC", uses: "AttestNetworking", "CAttestHTTP2"),
+        module("AttestRedis", uses: "AttestNetworking", "AttestCrypto", "CAttestHiredis"),
+        module("AttestNetworking", uses: "AttestSystem"),
         module("AttestCrypto", uses: "CAttestOpenSSL"),
         module("AttestSystem", uses: "AttestEncoding", "CAttestSystem"),
         module("AttestEncoding"),
@@ -56,5 +54,21 @@ let package = Package(
         .systemLibrary(name: "CAttestProtobuf", pkgConfig: "libprotobuf-c", providers: [.apt(["libprotobuf-c-dev"])]),
         .systemLibrary(name: "CAttestSearch"),
         .systemLibrary(name: "CAttestYAML", pkgConfig: "yaml-0.1", providers: [.apt(["libyaml-dev"])]),
+
+        .target(
+            name: "AttestTestSupport", dependencies: ["AttestStore", "AttestSimulator"],
+            path: "Tests/AttestTestSupport",
+            swiftSettings: strictness),
+        tests(of: "AttestTools"),
+        tests(of: "AttestServer"),
+        tests(of: "AttestAPI"),
+        tests(of: "AttestService"),
+        tests(of: "AttestStore"),
+        tests(of: "AttestVerifier"),
+        tests(of: "AttestGRPC"),
+        tests(of: "AttestRedis"),
+        tests(of: "AttestCrypto"),
+        tests(of: "AttestSystem"),
+        tests(of: "AttestEncoding"),
     ]
 )

@@ -7,7 +7,10 @@ import Dispatch
 /// It holds its action until it is dropped. Owners on a call's path drop it when they close, rather than capture
 /// themselves weakly, since one weak reference slows every retain of an object.
 package final class Alarm {
-    private let timer = DispatchSource.makeTimerSource(queue: .global())
+    /// Not the global queue, where a slow DNS lookup could hold up a deadline.
+    private static let queue = DispatchQueue(label: "attestd.alarms")
+
+    private let timer = DispatchSource.makeTimerSource(queue: queue)
     private let action: () -> Void
     private var due: Moment?
 

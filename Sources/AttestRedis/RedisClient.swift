@@ -20,6 +20,7 @@ package final class RedisClient {
     private var waiting: [PendingReply] = []
     private var isClosed = false
     private var hasConnected = false
+    private var nextReport = Moment.now
 
     /// Called each time a connection has been made and has answered.
     package var onConnect: () -> Void = {}
@@ -70,7 +71,8 @@ package final class RedisClient {
     }
 
     private func serve(_ connection: RedisConnection) async {
-        if hasConnected { log.info("connected to Redis again", ["redis": "\(settings.endpoint)"]) }
+        log.info("connected to Redis", ["redis": "\(settings.endpoint)"])
+        connection.onRefusal = report
         hasConnected = true
         enter(.connected(connection))
         onConnect()
@@ -78,6 +80,13 @@ package final class RedisClient {
         guard !isClosed else { return }
         log.warning("lost the connection to Redis", ["redis": "\(settings.endpoint)", "cause": "\(failure)"])
         enter(.connecting)
+    }
+
+    /// A full Redis refuses every write, which must not become a log line for each call.
+    private func report(_ refusal: RedisFailure) {
+        guard nextReport <= .now else { return }
+        nextReport = .now + .seconds(10)
+        log.error("Redis refuses commands", ["redis": "\(settings.endpoint)", "cause": "\(refusal)"])
     }
 
     private func connect() async throws(RedisFailure) -> RedisConnection {

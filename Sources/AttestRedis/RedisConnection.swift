@@ -13,6 +13,8 @@ final class RedisConnection: SocketDelegate {
     private var failure: RedisFailure?
 
     let closed = Promise<RedisFailure>()
+    /// Hears of each command that Redis refuses.
+    var onRefusal: (RedisFailure) -> Void = { _ in }
 
     init(owning descriptor: Int32, on loop: EventLoop, timeout: Duration) {
         socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: true)
@@ -72,7 +74,9 @@ final class RedisConnection: SocketDelegate {
             pending.sendsScriptSource = true
             return send(pending)
         }
-        pending.complete(with: .failure(RedisFailure(escaped(message))))
+        let refusal = RedisFailure(escaped(message))
+        onRefusal(refusal)
+        pending.complete(with: .failure(refusal))
         // After a failover, the same name may lead to the new primary.
         if message.contains("READONLY") { close(because: "the server is a read-only replica") }
     }

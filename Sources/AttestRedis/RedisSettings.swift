@@ -23,7 +23,9 @@ package struct RedisSettings: Equatable, Sendable {
     package init(url: String) throws(BadURL) {
         let parts = url.split(separator: "://", maxSplits: 1, omittingEmptySubsequences: false)
         let scheme = parts.count == 2 ? parts[0].lowercased() : ""
-        guard scheme != "rediss" else { throw BadURL(description: "TLS to Redis (rediss://) is not available yet") }
+        guard scheme != "rediss" else {
+            throw BadURL(description: "this version of attestd does not have TLS to Redis")
+        }
         guard scheme == "redis" || scheme == "unix" else {
             throw BadURL(description: "expected a URL that starts with redis:// or unix://")
         }

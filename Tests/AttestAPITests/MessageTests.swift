@@ -1,0 +1,82 @@
+import AttestAPI
+import AttestSimulator
+import AttestStore
+import AttestSystem
+import AttestTestSupport
+import AttestVerifier
+import FoundationEssentials
+import Testing
+
+@testable import AttestService
+
+private let repository = Files.folder(of: Files.folder(of: Files.folder(of: #filePath)))
+
+@Suite struct MessageTests {
+    private func roundTrip<Message: WireMessage & Equatable>(_ message: Message) throws {
+        #expect(try Message(decoding: message.encoded) == message)
+    }
+
+    private func proof(_ content: Proof.SignedContent) throws -> Proof {
+        Proof(
+            app: "shop", subject: try makeSubject("é"), keyID: [0xFF, 0], object: [UInt8](repeating: 1, count: 5000),
+            challenge: bytes("c"), signedContent: content)
+    }
+
+    @Test(arguments: [Proof.SignedContent.challengeText, .clientData([]), .clientData([0, 1]), .clientDataHash([2])])
+    func requestsRoundTrip(content: Proof.SignedContent) throws {
+        try roundTrip(AttestRequest(proof(content)))
+        try roundTrip(AssertRequest(proof(content), wantsNextChallenge: true))
+    }
+
+    @Test func responsesRoundTrip() throws {
+        let (date, build) = (Date(timeIntervalSince1970: 1e9 + 0.25), Build(category: .appStore, bundleVersion: "1"))
+        let key = EnrolledKey(publicKey: makeDevice().publicKey, subject: try makeSubject(), attestedAt: date)
+        let challenge = Challenge(text: bytes("next"), expiresAt: date)
+        try roundTrip(ChallengeResponse(reason: .ok, challenge: challenge))
+        try roundTrip(AttestResponse(verdict: .ok, key: key, build: build))
+        try roundTrip(AssertResponse(verdict: .ok, counter: .max, build: build, nextChallenge: challenge))
+        try roundTrip(
+            AssertResponse(
+                verdict: Verdict(reason: .storeUnavailable, allow: false, detail: "é", retryAfter: .milliseconds(1500)))
+        )
+    }
+
+    @Test func aNULDoesNotEndASubject() {
+        #expect(throws: CallFailure.invalidArgument(#"subject "a\u{0}b" has a control character"#)) {
+            try ChallengeRequest(decoding: [0x12, 3] + bytes("a\0b") + [0x18, 1])
+        }
+    }
+
+    @Test func aMessageOfAMillionFieldsRunsOutOfItsBudget() {
+        #expect(throws: CallFailure.invalidArgument("this attestd.v1.AssertRequest has too many fields")) {
+            try AssertRequest(decoding: [UInt8](repeating: 0x78, count: 2 << 20))
+        }
+    }
+
+    @Test func whateverDamagedBytesDecodeToIsStable() throws {
+        var random = SeededGenerator(seed: 10)
+        var short = try proof(.clientData([1, 2, 3]))
+        short.object = [1]
+        let whole = AssertRequest(short).encoded
+        for _ in 0..<3000 {
+            if let request = try? AssertRequest(decoding: random.damaged(whole)) { try roundTrip(request) }
+        }
+    }
+}
+
+@Suite struct ContractTests {
+    @Test(arguments: Reason.allCases)
+    func eachReasonHasTheActionThatTheContractAndTheManualGive(reason: Reason) throws {
+        let lines = try Files.readText("\(repository)/Protos/attestd/v1/verdict.proto").split(separator: "\n")
+        let index = try #require(lines.firstIndex(of: "  REASON_\(reason.name) = \(reason.rawValue);"))
+        #expect(lines[index - 1].uppercased().hasSuffix(" \(reason.clientAction.name.replacing("_", with: " "))."))
+        #expect(
+            try Files.readText("\(repository)/docs/reasons.md").contains(
+                "| `\(reason.name)` | `\(reason.clientAction.name)` |"))
+    }
+
+    @Test(arguments: Rejection.Reason.allCases)
+    func theLibraryAndTheServiceUseOneName(reason: Rejection.Reason) {
+        #expect(Reason(reason).name == reason.rawValue)
+    }
+}

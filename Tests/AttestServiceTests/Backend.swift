@@ -1,0 +1,80 @@
+import AttestNetworking
+import AttestRedis
+import AttestService
+import AttestSimulator
+import AttestStore
+import AttestTestSupport
+import AttestVerifier
+import FoundationEssentials
+import Testing
+
+/// The service on a real Redis, with one user who has one device.
+final class Backend {
+    let redis: LiveRedis
+    let service: AppAttestService
+    var subject: Subject
+    var device = makeDevice(.macOS27)
+
+    init(
+        _ redis: LiveRedis, verifyAt: Date? = nil, limits: AppAttestService.Limits = .init(),
+        configure: (inout AppSettings) -> Void = { _ in }
+    ) throws {
+        var app = AppSettings(name: "shop", appID: testAppID)
+        (app.environment, app.testRoots) = (.development, try testRoots())
+        configure(&app)
+        self.redis = redis
+        subject = try makeSubject()
+        service = AppAttestService(
+            apps: [app], redis: redis.client, prefix: "attestd:", pool: WorkerPool(workers: 2, serving: redis.loop),
+            verifyAt: verifyAt, limits: limits)
+    }
+
+    func challenge(for purpose: ChallengePurpose) async throws -> [UInt8] {
+        try #require(
+            await service.challenge(ChallengeRequest(app: "shop", subject: subject, purpose: purpose)).challenge
+        ).text
+    }
+
+    func attestation(fault: AttestationFault? = nil, at now: Date = Date()) async throws -> Proof {
+        let challenge = try await challenge(for: .attest)
+        return proof(device.attest(challenge, fault: fault, at: now), challenge: challenge)
+    }
+
+    func assertion(fault: AssertionFault? = nil, challenge given: [UInt8]? = nil) async throws -> Proof {
+        let challenge = if let given { given } else { try await challenge(for: .assert) }
+        return proof(device.assert(challenge, fault: fault), challenge: challenge)
+    }
+
+    func attest(_ proof: Proof) async throws -> Reason {
+        try await service.attest(AttestRequest(proof), for: CallLifetime()).verdict.reason
+    }
+
+    func assert(_ proof: Proof) async throws -> Reason {
+        try await start(AssertRequest(proof)).value.get().verdict.reason
+    }
+
+    func start(_ request: AssertRequest, for call: CallLifetime = CallLifetime()) throws -> Promise<
+        Result<AssertResponse, CallFailure>
+    > {
+        let outcome = Promise<Result<AssertResponse, CallFailure>>()
+        try service.assert(request, for: call, completion: outcome.fulfill)
+        return outcome
+    }
+
+    func enrolled() async throws -> Backend {
+        try #require(await attest(attestation()) == .ok)
+        return self
+    }
+
+    /// Sets the flag in the one key's record.
+    func revoke() async throws {
+        try await redis.run("SETRANGE", #require(redis.names(matching: "*:key:*").first), "1", "\u{1}")
+    }
+
+    private func proof(_ object: [UInt8], challenge: [UInt8]) -> Proof {
+        Proof(
+            app: "shop", subject: subject, keyID: bytes(device.publicKey.id.description), object: object,
+            challenge: challenge,
+            signedContent: .challengeText)
+    }
+}

@@ -1,0 +1,53 @@
+import AttestNetworking
+import AttestSystem
+import AttestTestSupport
+import Dispatch
+import Synchronization
+import Testing
+
+@testable import AttestService
+
+@Suite struct WorkerPoolTests {
+    @Test func workersRunAtTheSameTime() async throws {
+        try await onLoop { loop in
+            let pool = WorkerPool(workers: 2, serving: loop)
+            let signals = [DispatchSemaphore(value: 0), DispatchSemaphore(value: 0)]
+            let jobs = (0..<2).map { own in
+                AwaitedJob(.light, for: CallLifetime()) {
+                    signals[own].signal()
+                    return signals[1 - own].wait(timeout: .now() + 30) == .success
+                }
+            }
+            for job in jobs { pool.submit(job) }
+            for job in jobs {
+                let metTheOther = try await job.outcome.value.get()
+                #expect(metTheOther)
+            }
+        }
+    }
+
+    @Test func neitherKindOfJobStarvesTheOther() async throws {
+        try await onLoop { loop in
+            let pool = WorkerPool(workers: 1, serving: loop)
+            let order = Mutex<[JobWeight]>([])
+            let jobs = (repeatElement(JobWeight.heavy, count: 3) + Array(repeating: .light, count: 100)).map { weight in
+                AwaitedJob(weight, for: CallLifetime()) { order.withLock { $0.append(weight) } }
+            }
+            for job in jobs { pool.submit(job) }
+            for job in jobs { try await job.outcome.value.get() }
+            #expect(order.withLock { $0.split(separator: .heavy).map(\.count) } == [32, 32, 32, 4])
+        }
+    }
+
+    @Test func workPastItsDeadlineIsDropped() async throws {
+        try await onLoop { loop in
+            let hasRun = Mutex(false)
+            await #expect(throws: Unverified.self) {
+                try await WorkerPool(workers: 1, serving: loop).run(.heavy, for: CallLifetime(deadline: .now)) {
+                    hasRun.withLock { $0 = true }
+                }
+            }
+            #expect(!hasRun.withLock { $0 })
+        }
+    }
+}

@@ -1,0 +1,194 @@
+import AttestEncoding
+import AttestRedis
+import AttestSimulator
+import AttestSystem
+import AttestTestSupport
+import AttestVerifier
+import FoundationEssentials
+import Testing
+
+@testable import AttestStore
+
+private let keyspace = Keyspace(prefix: "attestd:", app: "shop", environment: .development)
+
+extension LiveRedis {
+    fileprivate var keys: KeyStore { KeyStore(redis: client, keyspace: keyspace) }
+    fileprivate var challenges: ChallengeStore { ChallengeStore(redis: client, keyspace: keyspace) }
+
+    @discardableResult
+    fileprivate func enrol(subject: Subject? = nil, counter: UInt32 = 0) async throws -> EnrolledKey {
+        var key = EnrolledKey(
+            publicKey: makeDevice().publicKey, subject: try subject ?? makeSubject(),
+            attestedAt: Date(timeIntervalSince1970: 1e9))
+        key.counter = counter
+        #expect(try await keys.enrol(key, receipt: nil) == nil)
+        return key
+    }
+
+    fileprivate func advance(_ key: EnrolledKey, to counter: UInt32, window: UInt8 = 0) async throws
+        -> KeyStore.CounterOutcome
+    {
+        try await keys.advanceCounter(
+            of: key.publicKey.id, heldBy: key.subject, to: counter, window: window, at: Date(timeIntervalSince1970: 2e9)
+        ).value
+    }
+
+    fileprivate func overwrite(_ key: EnrolledKey, at offset: Int, with byte: UInt8) async throws {
+        _ = try await client.send(
+            RedisCommand("SETRANGE").adding(keyspace.key(key.publicKey.id)).adding(offset).adding([byte])
+        ).value
+    }
+}
+
+@Suite struct CounterTests {
+    /// The window changes as it goes, as when an operator raises it.
+    @Test(arguments: [0, 0x7FFF_FF00, 0xFFFF_0000] as [UInt32])
+    func theScriptAgreesWithASetOfUsedCounters(start: UInt32) async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol(counter: start)
+            var random = SeededGenerator(seed: UInt64(start))
+            var (highest, used) = (Int(start), Set<Int>())
+            for _ in 0..<3000 {
+                let window = [0, 1, 8, 31, 32, 33, 63, 64, 64, 64][random.number(in: 0...9)]
+                let counter = max(0, highest + random.number(in: -70...(random.number(in: 0...5) == 0 ? 70 : 3)))
+                let isFresh = counter > start && counter >= highest - window && !used.contains(counter)
+                let outcome = try await redis.advance(key, to: UInt32(counter), window: UInt8(window))
+                try #require(outcome == (isFresh ? .accepted : .replayed(highest: UInt32(highest))))
+                if isFresh { (highest, _) = (max(highest, counter), used.insert(counter)) }
+            }
+            #expect(try await redis.keys.find(key.publicKey.id).value?.counter == UInt32(highest))
+        }
+    }
+
+    @Test func theStepSeesRevocationDeletionAndANewOwner() async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol()
+            let rival = EnrolledKey(publicKey: key.publicKey, subject: try makeSubject(), attestedAt: nil)
+            #expect(try await redis.advance(rival, to: 1) == .keyGone)
+            try await redis.overwrite(key, at: 1, with: 1)
+            #expect(try await redis.advance(key, to: 1) == .keyRevoked)
+            try await redis.run("FLUSHALL")
+            #expect(try await redis.advance(key, to: 1) == .keyGone)
+            #expect(try await redis.names().isEmpty)
+        }
+    }
+}
+
+@Suite struct KeyStoreTests {
+    @Test func aKeyIsEnrolledOnceAndIndexedUnderItsOwnerAlone() async throws {
+        try await withRedis { redis in
+            let subject = try makeSubject("{a}:* é")
+            let (phone, tablet) = (try await redis.enrol(subject: subject), try await redis.enrol(subject: subject))
+            let rival = EnrolledKey(
+                publicKey: tablet.publicKey, subject: try makeSubject("{a}:* e\u{301}"), attestedAt: nil)
+            #expect(try await redis.keys.enrol(tablet, receipt: nil) == tablet)
+            #expect(try await redis.keys.enrol(rival, receipt: nil) == tablet)
+            #expect(try await redis.keys.keys(of: subject) == [phone, tablet])
+            #expect(try await redis.names(matching: "*:sub:*").count == 1)
+            #expect(
+                try await redis.names().allSatisfy { $0.wholeMatch(of: /attestd:shop:dev:(key|sub):\{[\w-]+\}/) != nil }
+            )
+        }
+    }
+
+    @Test func receiptsShareTheirCertificatesAndComeBackWhole() async throws {
+        try await withRedis { redis in
+            let verifier = AppAttestVerifier(appID: testAppID, environment: .development, roots: try testRoots())
+            for device in [makeDevice(), makeDevice()] {
+                let receipt = try verifier.verify(
+                    Receipt(device.refreshedReceipt(riskMetric: 1)), of: device.publicKey, at: Date())
+                _ = try await redis.keys.enrol(
+                    EnrolledKey(publicKey: device.publicKey, subject: makeSubject(), attestedAt: nil), receipt: receipt)
+                #expect(try await redis.keys.receipt(of: device.publicKey.id) == receipt.bytes)
+            }
+            #expect(try await redis.names(matching: "*:cert:*").count == 3)
+        }
+    }
+
+    /// What has been stored must open in every later version, so these bytes may never change their meaning.
+    @Test func format1IsFixed() async throws {
+        try await withRedis { redis in
+            let point = [4] + Array(UInt8(1)...64)
+            let key = EnrolledKey(
+                publicKey: PublicKey(uncheckedPoint: point), subject: try makeSubject("alice"),
+                attestedAt: Date(timeIntervalSince1970: 1_000_000_000.5))
+            _ = try await redis.keys.enrol(key, receipt: nil)
+            #expect(try await redis.advance(key, to: 3) == .accepted)
+
+            guard
+                case .bytes(let record) = try await redis.run(
+                    "GET", "attestd:shop:dev:key:{DtOmq5V_9vWaljCkc9MafQT8tGVIuJAWGWmAx-llhPY}")
+            else {
+                throw StoreUnavailable("the key has another name: \(try await redis.names())")
+            }
+            let head = "01" + "00" + "00000003" + "fffffffffffffffc" + "77359400" + "00e8d4a511f4"
+            #expect(hex(record) == head + hex(point.dropFirst()) + hex(bytes("alice")))
+            #expect(
+                try await redis.run("GET", "attestd:shop:dev:sub:{K9gGyX8OAK8aH8Myj6djqQ}")
+                    == .bytes([1] + key.publicKey.id.bytes))
+            #expect(try await redis.keys.find(key.publicKey.id).value?.lastUsedAt == Date(timeIntervalSince1970: 2e9))
+            let packed = PackedReceipt(bytes("xabcy"), sharing: [bytes("abc")]).record
+            #expect(hex(packed) == "01" + "01" + "0001" + "ba7816bf8f01cfea414140de5dae2223" + "7879")
+        }
+    }
+
+    @Test func aLaterFormatIsAnOutageAndIsLeftAlone() async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol()
+            try await redis.overwrite(key, at: 0, with: 2)
+            let failure = await #expect(throws: StoreUnavailable.self) {
+                try await redis.keys.find(key.publicKey.id).value
+            }
+            #expect(failure?.description == "a stored key has format 2, which needs a later attestd")
+            await #expect(throws: StoreUnavailable.self) { try await redis.advance(key, to: 1) }
+        }
+    }
+}
+
+@Suite struct ChallengeStoreTests {
+    @Test func aChallengeServesOnceForItsOwnPurposeAndSubject() async throws {
+        try await withRedis { redis in
+            let alice = try makeSubject("alice")
+            let text = try await redis.challenges.issue(for: .assert, to: alice, lifetime: .seconds(60)).value.text
+            #expect(try await !redis.challenges.spend(text, for: .attest, of: alice).value)
+            #expect(try await !redis.challenges.spend(text, for: .assert, of: makeSubject("bob")).value)
+            #expect(try await !redis.challenges.spend(text + bytes("a"), for: .assert, of: makeSubject("lice")).value)
+            #expect(try await redis.challenges.spend(text, for: .assert, of: alice).value)
+            #expect(try await !redis.challenges.spend(text, for: .assert, of: alice).value)
+        }
+    }
+
+    @Test func anUnusedChallengeExpires() async throws {
+        try await withRedis { redis in
+            let subject = try makeSubject()
+            let text = try await redis.challenges.issue(for: .attest, to: subject, lifetime: .milliseconds(20)).value
+                .text
+            try await eventually { try await redis.names().isEmpty }
+            #expect(try await !redis.challenges.spend(text, for: .attest, of: subject).value)
+        }
+    }
+
+    @Test(arguments: [
+        [], [UInt8](repeating: 120, count: 257), bytes("a\0b"), bytes("a\u{7F}"), bytes("a\u{85}"), [0xFF],
+        [0xC0, 0xAF],
+    ])
+    func aSubjectIsShortUTF8WithoutControlCharacters(text: [UInt8]) {
+        #expect(throws: Subject.Invalid.self) { try Subject(text) }
+    }
+}
+
+@Suite struct DataFolderTests {
+    @Test func aFolderServesOneAttestdAndOneFormat() async throws {
+        try await withTemporaryFolder { folder in
+            let holder = try DataFolder("\(folder)/a")
+            #expect(
+                #expect(throws: SystemFailure.self) { try DataFolder(holder.path) }?.description.hasPrefix(
+                    "another attestd") == true)
+            withExtendedLifetime(holder) {}
+            try Files.write("2\n", to: "\(folder)/format")
+            #expect(
+                #expect(throws: SystemFailure.self) { try DataFolder(folder) }?.description.contains(#"has format "2""#)
+                    == true)
+        }
+    }
+}

@@ -1,0 +1,35 @@
+import AttestNetworking
+import AttestSimulator
+import AttestTestSupport
+import Testing
+
+@testable import AttestTools
+
+@Suite struct BenchReportTests {
+    @Test func theFiguresAreMediansOverRoundsAndPercentilesOverCalls() {
+        let rounds = [(1, 150), (2, 90), (4, 115)].map { seconds, server in
+            BenchRound(
+                latencies: (1...2000).map { .microseconds($0 * 10) }, elapsed: .seconds(seconds),
+                cost: .init(
+                    server: .microseconds(server), redis: .microseconds(10), bareVerification: .microseconds(100)))
+        }
+        #expect(rounds[0].line == "2,000 assertions/s; attestd 150.0 us, Redis 10.0 us, bare check 100.0 us")
+        let lines = BenchReport(rounds: rounds, redisBytesPerKey: 2005, keepsReceipts: true).text.split(separator: "\n")
+        #expect(lines[1] == "throughput    1,000 assertions/s")
+        #expect(lines[2] == "latency       p50 10.00 ms, p90 18.00 ms, p99 19.80 ms, p99.9 19.98 ms, max 20.00 ms")
+        #expect(lines[3].hasPrefix("efficiency    0.80 "))
+        #expect(lines[4] == "Redis memory  2,005 bytes a key, with its receipt")
+    }
+}
+
+@Suite struct DevelopmentFolderTests {
+    @Test func theAuthorityOutlivesARestart() async throws {
+        try await withTemporaryFolder { folder in
+            let first = try DevelopmentFolder(at: folder, listen: .tcp(host: "127.0.0.1", port: 1))
+            let second = try DevelopmentFolder(at: folder, listen: .tcp(host: "::1", port: 2))
+            #expect(first.authority.fileText == second.authority.fileText)
+            let failure = #expect(throws: ToolFailure.self) { try TestAuthority(file: "\(folder)/roots.pem") }
+            #expect(failure?.description.contains("is not a test authority") == true)
+        }
+    }
+}

@@ -1,0 +1,75 @@
+"""Starts the built program and Redis on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import grpc
+
+ATTESTD = os.environ.get("ATTESTD", str(Path(__file__).resolve().parents[2] / ".build/release/attestd"))
+APP = {"name": "shop", "app_id": "ABCDE12345.com.example.shop"}
+PATIENCE = 30
+
+
+def eventually(condition):
+    """Waits for something that must happen. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def attestd(*arguments, **options):
+    return subprocess.run([ATTESTD, *arguments], capture_output=True, text=True, timeout=4 * PATIENCE, **options)
+
+
+def write_config(folder, **settings):
+    """JSON is YAML."""
+    (folder / "attestd.yaml").write_text(json.dumps({"listen": "127.0.0.1:0", "apps": [APP]} | settings, indent=1))
+    return str(folder / "attestd.yaml")
+
+
+class Server:
+    def __init__(self, folder, *arguments):
+        self.log_file, self.output_file = folder / "log", folder / "output"
+        with self.log_file.open("w") as log, self.output_file.open("w") as output:
+            self.process = subprocess.Popen([ATTESTD, "serve", *arguments], cwd=folder, stdout=output, stderr=log)
+
+    def wait_until_listening(self):
+        eventually(lambda: self.logged("listening") or self.process.poll() is not None)
+        assert self.logged("listening"), self.log_file.read_text()
+        self.address = self.logged("listening")["address"]
+        self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+        return self
+
+    def logged(self, words):
+        """The first log entry whose message has these words."""
+        entries = (json.loads(line) for line in self.log_file.read_text().splitlines(keepends=True) if "}\n" in line)
+        return next((entry for entry in entries if words in entry["message"]), None)
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE)
+
+
+class Redis:
+    def __init__(self, folder):
+        self.folder, self.process = folder, None
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}"
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        eventually(lambda: self.ask("PING") == "PONG")
+        return self
+
+    def ask(self, *command):
+        done = subprocess.run(["redis-cli", "-p", str(self.port), *command], capture_output=True, text=True)
+        return done.stdout.strip()
