@@ -30,13 +30,13 @@ extension AppSettings {
         keepsReceipts = try section["keep_receipts"]?.flag() ?? keepsReceipts
         counterWindow = try section["counter_window"]?.integer(in: 0...64) ?? counterWindow
 
-        for item in try section["allowed_categories"]?.list() ?? [] {
+        for item in try section.group("allowed_categories")?.list() ?? [] {
             builds.allowedCategories.insert(try item.choice(of: Array(Build.Category.named)))
         }
-        for item in try section["denied_bundle_versions"]?.list() ?? [] {
+        for item in try section.group("denied_bundle_versions")?.list() ?? [] {
             builds.deniedBundleVersions.insert(try item.text().trimmed)
         }
-        policy = try section["policy"].map(Policy.init) ?? policy
+        policy = try section.group("policy").map(Policy.init) ?? policy
     }
 }
 

@@ -50,7 +50,7 @@ package struct Configuration: Sendable {
         metricsListen = try section["metrics_listen"]?.endpoint() ?? metricsListen
         workers = try section["workers"]?.integer(in: 0...256) ?? workers
         dataFolder = try section["data_dir"]?.path() ?? dataFolder
-        if let setting = section["redis"] { try readRedis(setting) }
+        if let setting = section.group("redis") { try readRedis(setting) }
         try readApps(section.required("apps"))
     }
 

@@ -1,6 +1,6 @@
 import AttestEncoding
 
-/// A group of settings whose names have been checked. A setting with nothing after its colon counts as absent.
+/// A group of settings whose names have been checked.
 struct Section {
     private let owner: Setting
     private var settings: [String: Setting] = [:]
@@ -12,19 +12,24 @@ struct Section {
     }
 
     subscript(name: String) -> Setting? {
-        guard let setting = settings[name] else { return nil }
-        if case .null = setting.yaml.value { return nil }
-        return setting
+        settings[name]
+    }
+
+    /// A group or a list. Unlike a single value, it may be left empty, as when its lines are commented out.
+    func group(_ name: String) -> Setting? {
+        if case .null = settings[name]?.yaml.value { nil } else { settings[name] }
     }
 
     func required(_ name: String) throws(ConfigurationError) -> Setting {
-        guard let setting = self[name] else { throw (settings[name] ?? child(name, owner.yaml)).problem("is required") }
+        guard let setting = group(name) else {
+            throw (settings[name] ?? child(name, owner.yaml)).problem("is required")
+        }
         return setting
     }
 
     /// For the settings of features that are not built. Ignoring them would leave the operator less safe than told.
     func refuse(_ name: String, asNotBuilt feature: String) throws(ConfigurationError) {
-        if let setting = self[name] { throw setting.problem("this version of attestd does not have \(feature)") }
+        if let setting = group(name) { throw setting.problem("this version of attestd does not have \(feature)") }
     }
 
     /// Settings that are already present win, as YAML's merge key `<<` asks.

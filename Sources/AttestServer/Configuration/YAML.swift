@@ -100,12 +100,17 @@ private final class YAMLParser {
             let line = input.prefix(state.problem_offset).count { $0 == UInt8(ascii: "\n") } + 1
             return YAML.SyntaxError(line: line, problem: "not plain text (\(problem)): save the file as UTF-8")
         }
-        let lines = input.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false)
-        let indentation =
-            lines.dropFirst(state.problem_mark.line).first?.prefix { $0 <= UInt8(ascii: " ") } ?? input[..<0]
+        let line = state.problem_mark.line + 1
         let context = state.context.map { " \(String(cString: $0)) from line \(state.context_mark.line + 1)" } ?? ""
-        let hint = indentation.contains(UInt8(ascii: "\t")) ? "; indent with spaces, not tabs" : ""
-        return YAML.SyntaxError(
-            line: state.problem_mark.line + 1, problem: "not valid YAML: \(problem)\(context)\(hint)")
+        return YAML.SyntaxError(line: line, problem: "not valid YAML: \(problem)\(context)\(hint(forLine: line))")
+    }
+
+    /// The usual causes that libyaml's words do not give away.
+    private func hint(forLine number: Int) -> String {
+        let lines = input.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false).prefix(number)
+            .map { String(decoding: $0, as: UTF8.self) }
+        if lines.last?.prefix(while: \.isWhitespace).contains("\t") == true { return "; indent with spaces, not tabs" }
+        if lines.last?.hasPrefix("```") == true { return "; remove the Markdown fence" }
+        return lines.lastIndex { $0.contains("\u{A0}") }.map { "; line \($0 + 1) has a no-break space" } ?? ""
     }
 }
