@@ -32,7 +32,7 @@ let package = Package(
             // glibc's allocator is slow with memory that one thread takes and another frees.
             linkerSettings: [.linkedLibrary("jemalloc", .when(configuration: .release))]),
         module("AttestTools", uses: "AttestAPI", "AttestSimulator"),
-        module("AttestServer", uses: "AttestAPI", "CAttestYAML"),
+        module("AttestServer", uses: "AttestAPI", "CAttestYAML", "CAttestHTTP"),
         module("AttestAPI", uses: "AttestService", "AttestGRPC", "CAttestMessages"),
         module("AttestService", uses: "AttestStore"),
         module("AttestStore", uses: "AttestVerifier", "AttestRedis"),
@@ -48,6 +48,7 @@ let package = Package(
         .target(name: "CAttestMessages", dependencies: ["CAttestProtobuf"]),
         .target(name: "CAttestSystem"),
         .systemLibrary(name: "CAttestHiredis", pkgConfig: "hiredis", providers: [.apt(["libhiredis-dev"])]),
+        .systemLibrary(name: "CAttestHTTP", pkgConfig: "libmicrohttpd", providers: [.apt(["libmicrohttpd-dev"])]),
         .systemLibrary(name: "CAttestHTTP2", pkgConfig: "libnghttp2", providers: [.apt(["libnghttp2-dev"])]),
         .systemLibrary(
             name: "CAttestOpenSSL", pkgConfig: "libcrypto", providers: [.apt(["libssl-dev"]), .brew(["openssl@3"])]),

@@ -28,7 +28,9 @@ extension ChallengeRequest: WireMessage {
 extension ChallengeResponse: WireMessage {
     package init(decoding bytes: [UInt8]) throws(CallFailure) {
         self = try Attestd__V1__ChallengeResponse.decode(bytes) { (wire) throws(CallFailure) in
-            ChallengeResponse(reason: try Reason(wire.reason), challenge: Challenge(wire.challenge, wire.expires_at))
+            ChallengeResponse(
+                reason: try Reason(wire.reason), challenge: Challenge(wire.challenge, wire.expires_at),
+                retryAfter: wire.retry_after?.pointee.duration)
         }
     }
 
@@ -37,6 +39,7 @@ extension ChallengeResponse: WireMessage {
             wire.reason = Attestd__V1__Reason(reason.rawValue)
             wire.challenge = arena.bytes(challenge?.text ?? [])
             wire.expires_at = arena.timestamp(challenge?.expiresAt)
+            wire.retry_after = arena.duration(retryAfter)
         }
     }
 }

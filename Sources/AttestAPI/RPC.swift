@@ -29,6 +29,7 @@ package enum AppAttestRPC {
     package static let challenge = RPC<ChallengeRequest, ChallengeResponse>(path: "/\(service)/Challenge")
     package static let attest = RPC<AttestRequest, AttestResponse>(path: "/\(service)/Attest")
     package static let assert = RPC<AssertRequest, AssertResponse>(path: "/\(service)/Assert")
+    package static let evaluate = RPC<EvaluateRequest, EvaluateResponse>(path: "/\(service)/Evaluate")
 }
 
 extension Status {
@@ -38,6 +39,7 @@ extension Status {
             switch failure {
             case .invalidArgument(let message): Status(.invalidArgument, message)
             case .notFound(let message): Status(.notFound, message)
+            case .aborted(let message): Status(.aborted, message)
             case .unavailable(let message): Status(.unavailable, message)
             // A caller who cancelled is no longer there to see it.
             case .abandoned: Status(.deadlineExceeded, "the deadline passed")

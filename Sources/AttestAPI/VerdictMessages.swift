@@ -21,7 +21,7 @@ extension ClientAction {
     }
 }
 
-private func enumName(_ value: UInt32, in descriptor: ProtobufCEnumDescriptor, after prefix: String) -> String {
+func enumName(_ value: UInt32, in descriptor: ProtobufCEnumDescriptor, after prefix: String) -> String {
     let match = UnsafeBufferPointer(start: descriptor.values, count: Int(descriptor.n_values)).first {
         $0.value == value
     }

@@ -21,6 +21,16 @@ extension Duration {
         self = .milliseconds(milliseconds)
     }
 
+    package init?(text: String, in range: ClosedRange<Duration>) {
+        guard let duration = Duration(text: text), range.contains(duration) else { return nil }
+        self = duration
+    }
+
+    /// What to ask for when that fails.
+    package static func expectation(_ range: ClosedRange<Duration>) -> String {
+        "a duration with a unit (ms, s, m, h or d) from \(range.lowerBound.text) to \(range.upperBound.text)"
+    }
+
     /// The form that `init(text:)` reads, such as `1h30m`.
     package var text: String {
         var rest = wholeMilliseconds

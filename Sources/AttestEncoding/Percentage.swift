@@ -7,3 +7,9 @@ package func percentage(in text: String) -> Double? {
     }
     return value <= 100 ? value : nil
 }
+
+/// To two decimals, without a percent sign or needless zeros.
+package func percentText(_ percent: Double) -> String {
+    let text = "\((percent * 100).rounded() / 100)"
+    return text.hasSuffix(".0") ? String(text.dropLast(2)) : text
+}

@@ -42,3 +42,14 @@ package final class Alarm {
         if moment <= .now { action() } else { ring(by: moment) }
     }
 }
+
+extension EventLoop {
+    /// For a task on this loop.
+    package func sleep(for duration: Duration) async {
+        let woken = Promise<Void>()
+        let alarm = Alarm(on: self) { woken.fulfill(()) }
+        alarm.ring(by: .now + duration)
+        await woken.value
+        alarm.cancel()
+    }
+}

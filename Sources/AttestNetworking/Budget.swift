@@ -1,19 +1,24 @@
 /// A bound on what a loop holds at once, such as calls or bytes.
 package final class Budget {
-    package private(set) var left: Int
+    private let limit: Int
+    package private(set) var inUse = 0
+    package private(set) var refusals: UInt64 = 0
 
     package init(_ limit: Int) {
-        left = limit
+        self.limit = limit
     }
 
     /// Takes nothing and returns false if there is not enough.
     package func take(_ amount: Int = 1) -> Bool {
-        guard amount <= left else { return false }
-        left -= amount
+        guard inUse + amount <= limit else {
+            refusals += 1
+            return false
+        }
+        inUse += amount
         return true
     }
 
     package func giveBack(_ amount: Int = 1) {
-        left += amount
+        inUse -= amount
     }
 }

@@ -20,10 +20,8 @@ package final class RedisClient {
     private var waiting: [PendingReply] = []
     private var isClosed = false
     private var hasConnected = false
+    private var latencyOfPastConnections = LatencyHistogram()
     private var nextReport = Moment.now
-
-    /// Called each time a connection has been made and has answered.
-    package var onConnect: () -> Void = {}
 
     package init(_ settings: RedisSettings, on loop: EventLoop, log: Log) {
         self.settings = settings
@@ -32,8 +30,20 @@ package final class RedisClient {
         loop.spawn { await self.stayConnected() }
     }
 
+    package var isConnected: Bool {
+        if case .connected = state { true } else { false }
+    }
+
+    package var latency: LatencyHistogram {
+        if case .connected(let connection) = state {
+            latencyOfPastConnections + connection.latency
+        } else {
+            latencyOfPastConnections
+        }
+    }
+
     /// Why the last attempt to connect failed, if it did.
-    package var outage: RedisFailure? {
+    private var outage: RedisFailure? {
         if case .down(let failure) = state { failure } else { nil }
     }
 
@@ -65,7 +75,7 @@ package final class RedisClient {
                 }
                 enter(.down(error))
             }
-            if pause > .zero { try? await Task.sleep(for: pause * Double.random(in: 0.5...1)) }
+            if pause > .zero { await loop.sleep(for: pause * Double.random(in: 0.5...1)) }
             pause = min(Self.longestPause, pause * 2 + .milliseconds(10))
         }
     }
@@ -75,8 +85,8 @@ package final class RedisClient {
         connection.onRefusal = report
         hasConnected = true
         enter(.connected(connection))
-        onConnect()
         let failure = await connection.closed.value
+        latencyOfPastConnections = latencyOfPastConnections + connection.latency
         guard !isClosed else { return }
         log.warning("lost the connection to Redis", ["redis": "\(settings.endpoint)", "cause": "\(failure)"])
         enter(.connecting)

@@ -12,6 +12,7 @@ final class RedisConnection: SocketDelegate {
     private var alarm: Alarm?
     private var failure: RedisFailure?
 
+    private(set) var latency = LatencyHistogram()
     let closed = Promise<RedisFailure>()
     /// Hears of each command that Redis refuses.
     var onRefusal: (RedisFailure) -> Void = { _ in }
@@ -37,8 +38,9 @@ final class RedisConnection: SocketDelegate {
 
     func socketReceived(_ bytes: UnsafeRawBufferPointer) {
         reader.feed(bytes)
+        let now = Moment.now
         do {
-            while failure == nil, let reply = try reader.next() { deliver(reply) }
+            while failure == nil, let reply = try reader.next() { deliver(reply, at: now) }
         } catch {
             close(because: error.description)
         }
@@ -59,7 +61,7 @@ final class RedisConnection: SocketDelegate {
         closed.fulfill(failure)
     }
 
-    private func deliver(_ reply: RedisReply) {
+    private func deliver(_ reply: RedisReply, at now: Moment) {
         guard answered < unanswered.count else {
             // Such as "max number of clients reached", which Redis says before it hangs up.
             let cause =
@@ -68,6 +70,7 @@ final class RedisConnection: SocketDelegate {
         }
         let pending = unanswered[answered]
         answered += 1
+        latency.record(from: pending.sentAt ?? now, to: now)
         guard case .error(let message) = reply else { return pending.complete(with: .success(reply)) }
         if message.hasPrefix("NOSCRIPT"), !pending.sendsScriptSource {
             // The script did not run, so this is its first time.

@@ -4,43 +4,55 @@ import AttestNetworking
 import AttestRedis
 import AttestService
 import AttestSystem
-import FoundationEssentials
 
 /// A whole server in small: a loop with its own connections, workers and link to Redis. Lanes share no queue.
 // Sendable because every method moves to the loop before it touches what belongs there.
 final class Lane: @unchecked Sendable {
-    /// A call takes about a tenth of its time on the loop, so one loop keeps this many workers busy.
+    /// A call takes about a seventh of its time on the loop, so one loop keeps this many workers busy.
     static let maxWorkers = 6
 
     let loop: EventLoop
     private let redis: RedisClient
+    private let pool: WorkerPool
+    private let apps: Apps
+    private let service: AppAttestService
     private let health: HealthService
     private let grpc: GRPCServer
+    private var obstacleToReadiness: String? = "no answer yet"
     private var isDraining = false
 
     /// Call on `loop`.
-    init(
-        on loop: EventLoop, workers: Int, redis settings: RedisSettings, _ configuration: Configuration,
-        verifyAt: Date?, log: Log
-    ) {
+    init(on loop: EventLoop, workers: Int, redis settings: RedisSettings, apps shared: Apps.Shared, log: Log) {
         self.loop = loop
         redis = RedisClient(settings, on: loop, log: log)
-        let service = AppAttestService(
-            apps: configuration.apps, redis: redis, prefix: configuration.redisPrefix,
-            pool: WorkerPool(workers: workers, serving: loop), verifyAt: verifyAt)
-        let services = [AppAttestRPC.service, HealthRPC.service]
+        pool = WorkerPool(workers: workers, serving: loop)
+        apps = Apps(shared, redis: redis, pool: pool)
+        service = AppAttestService(apps: apps)
+        let services = [AppAttestRPC.service, RolloutRPC.service, HealthRPC.service]
         health = HealthService(services: services)
-        let routes = service.routes(on: loop) + health.routes + ReflectionService.routes(listing: services)
+        let routes =
+            service.routes(on: loop) + RolloutService(apps: apps).routes(on: loop) + health.routes
+            + ReflectionService.routes(listing: services)
         grpc = GRPCServer(methods: Dictionary(uniqueKeysWithValues: routes.map { ($0, $1) }), on: loop)
-        // Once ready, it stays so: an outage hits every replica, and taking them all out would only hide the verdict.
-        redis.onConnect = { [weak self] in
-            if let self, !isDraining { health.status = .serving }
-        }
+        loop.spawn { await self.keepInStep(log: log) }
     }
 
-    /// Nil once the lane has reached Redis, and until then the cause.
+    /// Nil while the lane is ready, and otherwise the cause.
     func obstacle() -> String? {
-        loop.blockingRun { [self] in health.status == .serving ? nil : redis.outage?.description ?? "no answer yet" }
+        loop.blockingRun { [self] in isDraining ? "shutting down" : obstacleToReadiness }
+    }
+
+    func readings() -> LaneReadings {
+        loop.blockingRun { [self] in
+            LaneReadings(
+                apps: apps.counts, callLatencies: grpc.latencies, redisLatency: redis.latency,
+                redisIsUp: redis.isConnected,
+                queueDepth: pool.queueDepth, callsInProgress: service.attestations.inUse + service.otherCalls.inUse,
+                shed: [
+                    "attestations": service.attestations.refusals, "other_calls": service.otherCalls.refusals,
+                    "request_bytes": grpc.requestBudget.refusals, "deadline": grpc.expiredCalls,
+                ])
+        }
     }
 
     func serve(owning descriptor: Int32) {
@@ -52,8 +64,26 @@ final class Lane: @unchecked Sendable {
             isDraining = true
             health.status = .notServing
             await grpc.drain(within: limit)
+            await apps.synchronize()
             redis.close()
             done()
+        }
+    }
+
+    /// Once ready, the lane stays so, on the last policy that it knew. An outage hits every replica, and taking them
+    /// all out would only hide the verdict.
+    private func keepInStep(log: Log) async {
+        var lastObstacle: String?
+        while !isDraining {
+            let obstacle = await apps.synchronize()
+            if obstacleToReadiness != nil { obstacleToReadiness = obstacle }
+            if obstacleToReadiness == nil, !isDraining { health.status = .serving }
+            // The client reports an outage itself.
+            if let obstacle, obstacle != lastObstacle, redis.isConnected {
+                log.error("cannot read a policy", ["cause": obstacle])
+            }
+            lastObstacle = obstacle
+            await loop.sleep(for: obstacleToReadiness == nil ? Apps.synchronizationInterval : .milliseconds(20))
         }
     }
 }

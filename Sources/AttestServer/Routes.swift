@@ -2,20 +2,21 @@ import AttestAPI
 import AttestGRPC
 import AttestNetworking
 import AttestService
+import AttestStore
 
 typealias Route = (path: String, method: Method)
 
 extension RPC {
     /// Runs `handler` as a task for each call.
-    func route(on loop: EventLoop, to handler: @escaping (Request, CallLifetime) async throws(CallFailure) -> Response)
+    func route(on loop: EventLoop, to handler: @escaping (Request, UnaryCall) async throws(CallFailure) -> Response)
         -> Route
     {
         route { request, call in
             loop.spawn {
                 do throws(CallFailure) {
-                    call.answer(.success(try await handler(request, call.lifetime)))
+                    call.succeed(try await handler(request, call).encoded)
                 } catch {
-                    call.answer(Result<Response, _>.failure(error))
+                    call.fail(Status(error))
                 }
             }
         }
@@ -34,15 +35,6 @@ extension RPC {
     }
 }
 
-extension UnaryCall {
-    func answer(_ result: Result<some WireMessage, CallFailure>) {
-        switch result {
-        case .success(let response): succeed(response.encoded)
-        case .failure(let failure): fail(Status(failure))
-        }
-    }
-}
-
 extension AppAttestService {
     func routes(on loop: EventLoop) -> [Route] {
         [
@@ -50,10 +42,36 @@ extension AppAttestService {
                 try await self.challenge(request)
             },
             AppAttestRPC.attest.route(on: loop) { (request, call) async throws(CallFailure) in
-                try await self.attest(request, for: call)
+                try await self.attest(request, for: call.lifetime)
             },
             AppAttestRPC.assert.route { (request, call) throws(CallFailure) in
-                try self.assert(request, for: call.lifetime) { call.answer($0) }
+                try self.assert(request, for: call.lifetime) { result in
+                    switch result {
+                    case .success(let response): call.succeed(response.encoded)
+                    case .failure(let failure): call.fail(Status(failure))
+                    }
+                }
+            },
+            AppAttestRPC.evaluate.route(on: loop) { (request, _) async throws(CallFailure) in
+                try await self.evaluate(request)
+            },
+        ]
+    }
+}
+
+extension RolloutService {
+    func routes(on loop: EventLoop) -> [Route] {
+        [
+            RolloutRPC.listApps.route { _, call in call.succeed(ListAppsResponse(apps: self.appNames).encoded) },
+            RolloutRPC.getPolicy.route { (request, call) throws(CallFailure) in
+                call.succeed(try self.policy(of: request.app).encoded)
+            },
+            RolloutRPC.updatePolicy.route(on: loop) { (request, call) async throws(CallFailure) in
+                let caller = Caller(name: "anonymous", address: call.peer?.description ?? "unknown")
+                return try await self.update(request.app, with: request.change, by: caller)
+            },
+            RolloutRPC.getStats.route(on: loop) { (request, _) async throws(CallFailure) in
+                GetStatsResponse(outcomes: try await self.stats(of: request.app, over: request.window))
             },
         ]
     }

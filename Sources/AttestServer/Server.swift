@@ -16,7 +16,9 @@ package final class Server {
     private let log: Log
     private let privateRedis: PrivateRedis?
     private let lanes: [Lane]
+    private let apps: Apps.Shared
     private var listener: Listener?
+    private var statusServer: StatusServer?
 
     /// Where it listens, with the port that the system chose if the configuration asked for 0.
     package private(set) var endpoint: Endpoint
@@ -33,21 +35,35 @@ package final class Server {
             (privateRedis, redis) = (own, RedisSettings(endpoint: own.endpoint))
         }
         let workers = configuration.workers == 0 ? usableCPUCount() : configuration.workers
+        let apps = Apps.Shared(configuration.apps, prefix: configuration.redisPrefix, verifyAt: verifyAt, log: log)
+        self.apps = apps
         lanes = Self.workersForEachLane(total: workers).enumerated().map { index, workers in
             let loop = EventLoop(label: "attestd.io.\(index)")
             return loop.blockingRun {
-                Lane(on: loop, workers: workers, redis: redis, configuration, verifyAt: verifyAt, log: log)
+                Lane(on: loop, workers: workers, redis: redis, apps: apps, log: log)
             }
         }
         warn(about: configuration, verifyAt: verifyAt)
         do throws(SystemFailure) {
             try waitForRedis(at: redis.endpoint)
+            statusServer = try StatusServer(at: configuration.metricsListen, pages: pages)
             try listen()
         } catch {
             stop()
             throw error
         }
-        log.info("listening", ["address": "\(endpoint)", "workers": "\(workers)", "version": attestdVersion])
+        for (settings, policy) in apps.apps where policy.latest.version > 1 {
+            let applied = policy.latest.at(Date())
+            log.info(
+                "applying the stored policy, not the configuration's",
+                ["app": settings.name, "policy": applied.settingsText])
+        }
+        log.info(
+            "listening",
+            [
+                "address": "\(endpoint)", "metrics": statusServer?.endpoint.description ?? "", "workers": "\(workers)",
+                "version": attestdVersion,
+            ])
     }
 
     /// Takes no more connections, lets the calls in flight finish, and then ends the private Redis.
@@ -56,6 +72,7 @@ package final class Server {
         let drained = DispatchSemaphore(value: 0)
         for lane in lanes { lane.drain(within: Self.drainLimit) { drained.signal() } }
         for _ in lanes { drained.wait() }
+        statusServer?.stop()
         for lane in lanes { lane.loop.stop() }
         privateRedis?.stop()
     }
@@ -63,6 +80,19 @@ package final class Server {
     static func workersForEachLane(total: Int) -> [Int] {
         let lanes = (total + Lane.maxWorkers - 1) / Lane.maxWorkers
         return (0..<lanes).map { (total + $0) / lanes }
+    }
+
+    private var pages: [String: StatusServer.Page] {
+        [
+            "/metrics": { [lanes, apps] in (200, Metrics(lanes: lanes.map { $0.readings() }, apps: apps).text) },
+            "/readyz": { [lanes] in lanes.compactMap { $0.obstacle() }.isEmpty ? (200, "ready\n") : (503, "not ready\n")
+            },
+            // It asks the loops too, so that one that is stuck fails the probe.
+            "/healthz": { [lanes] in
+                for lane in lanes { _ = lane.obstacle() }
+                return (200, "ok\n")
+            },
+        ]
     }
 
     private func warn(about configuration: Configuration, verifyAt: Date?) {
@@ -73,9 +103,6 @@ package final class Server {
         if privateRedis != nil, !configuration.listen.isLoopback {
             log.warning(
                 "serving other hosts from a private Redis, which a second replica would not share: set redis.url")
-        }
-        for app in configuration.apps where app.policy != Policy() {
-            log.warning("this version does not apply policy: everyone is admitted and enforced", ["app": app.name])
         }
     }
 

@@ -3,7 +3,7 @@ import AttestStore
 import AttestVerifier
 import FoundationEssentials
 
-/// One app's rules and stores, on one loop. Its flows are in AttestFlow.swift and AssertFlow.swift.
+/// One app's rules and stores, on one loop. Each of its flows has a file.
 final class App {
     /// The part that workers share.
     final class Rules: Sendable {
@@ -24,14 +24,22 @@ final class App {
     let pool: WorkerPool
     /// The instant at which certificates and receipts are judged, if not the present.
     let verifyAt: Date?
+    let buckets: AdmissionBuckets
+    let policy: PolicyKeeper
+    let tally: Tally
+    var admissions: [Admission: UInt64] = [:]
 
-    init(_ settings: AppSettings, redis: RedisClient, prefix: String, pool: WorkerPool, verifyAt: Date?) {
-        let keyspace = Keyspace(prefix: prefix, app: settings.name, environment: settings.environment)
+    init(_ settings: AppSettings, policy: SharedPolicy, _ shared: Apps.Shared, redis: RedisClient, pool: WorkerPool) {
+        let keyspace = Keyspace(prefix: shared.prefix, app: settings.name, environment: settings.environment)
         rules = Rules(settings)
         challenges = ChallengeStore(redis: redis, keyspace: keyspace)
         keys = KeyStore(redis: redis, keyspace: keyspace)
+        buckets = AdmissionBuckets(redis: redis, keyspace: keyspace)
+        tally = Tally(store: StatsStore(redis: redis, keyspace: keyspace))
+        self.policy = PolicyKeeper(
+            app: settings.name, shared: policy, store: PolicyStore(redis: redis, keyspace: keyspace), log: shared.log)
         self.pool = pool
-        self.verifyAt = verifyAt
+        verifyAt = shared.verifyAt
     }
 
     func issueChallenge(for purpose: ChallengePurpose, to subject: Subject) -> StoreOperation<Challenge> {

@@ -1,8 +1,5 @@
-import AttestEncoding
 package import AttestNetworking
-package import AttestRedis
 import AttestStore
-package import FoundationEssentials
 
 /// The calls that a backend makes, on one loop. It admits each call, finds its app and runs the flow.
 package final class AppAttestService {
@@ -14,45 +11,32 @@ package final class AppAttestService {
         package init() {}
     }
 
-    private let apps: [String: App]
-    private let attestations: Budget
-    private let otherCalls: Budget
+    private let apps: Apps
+    package let attestations: Budget
+    package let otherCalls: Budget
 
-    package init(
-        apps: [AppSettings], redis: RedisClient, prefix: String, pool: WorkerPool, verifyAt: Date?,
-        limits: Limits = Limits()
-    ) {
-        // Replayed traffic must not enrol keys that live traffic would then find. No app's name can hold an @.
-        let prefix = verifyAt == nil ? prefix : prefix + "@replay:"
-        self.apps = Dictionary(
-            uniqueKeysWithValues: apps.map {
-                ($0.name, App($0, redis: redis, prefix: prefix, pool: pool, verifyAt: verifyAt))
-            })
+    package init(apps: Apps, limits: Limits = Limits()) {
+        self.apps = apps
         attestations = Budget(limits.attestations)
         otherCalls = Budget(limits.otherCalls)
     }
 
     package func challenge(_ request: ChallengeRequest) async throws(CallFailure) -> ChallengeResponse {
-        let app = try app(named: request.app)
-        try admit(to: otherCalls)
+        let app = try apps.named(request.app)
+        try otherCalls.admit()
         defer { otherCalls.giveBack() }
-        do {
-            let challenge = try await app.issueChallenge(for: request.purpose, to: request.subject).value
-            return ChallengeResponse(reason: .ok, challenge: challenge)
-        } catch {
-            throw .unavailable("Redis is unavailable: \(error)")
-        }
+        return try await app.challenge(for: request.purpose, to: request.subject)
     }
 
     package func attest(_ request: AttestRequest, for call: CallLifetime) async throws(CallFailure) -> AttestResponse {
-        let app = try app(named: request.proof.app)
+        let app = try apps.named(request.proof.app)
         try request.proof.checkSignedContent(challengeIsRequired: app.rules.settings.requiresAttestChallenge)
-        try admit(to: attestations)
+        try attestations.admit()
         defer { attestations.giveBack() }
         do {
             return try await app.attest(request.proof, for: call)
         } catch {
-            return AttestResponse(verdict: try error.verdict())
+            return AttestResponse(verdict: try app.verdict(for: error, on: .attest, by: request.proof.subject))
         }
     }
 
@@ -61,21 +45,31 @@ package final class AppAttestService {
         _ request: AssertRequest, for call: CallLifetime,
         completion: @escaping (Result<AssertResponse, CallFailure>) -> Void
     ) throws(CallFailure) {
-        let app = try app(named: request.proof.app)
+        let app = try apps.named(request.proof.app)
         try request.proof.checkSignedContent(challengeIsRequired: app.rules.settings.requiresAssertChallenge)
-        try admit(to: otherCalls)
+        try otherCalls.admit()
         AssertFlow.start(request, in: app, for: call) { [otherCalls] result in
             otherCalls.giveBack()
             completion(result)
         }
     }
 
-    private func app(named name: String) throws(CallFailure) -> App {
-        guard let app = apps[name] else { throw .notFound("the configuration has no app named \(quoted(name))") }
-        return app
+    package func evaluate(_ request: EvaluateRequest) async throws(CallFailure) -> EvaluateResponse {
+        let app = try apps.named(request.app)
+        try otherCalls.admit()
+        defer { otherCalls.giveBack() }
+        let keys = try? await app.keys.keys(of: request.subject)
+        let seen = request.claimsUnsupported ? "a claim that the device has no App Attest" : "none"
+        let absence = Unverified.refused(
+            request.claimsUnsupported ? .unsupported : .noProof, detail: "proof: expected an assertion, saw \(seen)")
+        return EvaluateResponse(
+            verdict: try app.verdict(for: absence, on: .evaluate, by: request.subject),
+            subjectHasKeys: keys?.isEmpty == false)
     }
+}
 
-    private func admit(to budget: Budget) throws(CallFailure) {
-        guard budget.take() else { throw .unavailable("the server is overloaded; try again") }
+extension Budget {
+    func admit() throws(CallFailure) {
+        guard take() else { throw .unavailable("the server is overloaded; try again") }
     }
 }

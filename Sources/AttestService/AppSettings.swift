@@ -1,3 +1,4 @@
+package import AttestStore
 package import AttestVerifier
 
 /// One app, as the configuration describes it.
@@ -15,23 +16,11 @@ package struct AppSettings: Sendable {
     package var keepsReceipts = true
     package var counterWindow: UInt8 = 0
     package var builds = BuildRules()
+    /// It holds until the first update.
     package var policy = Policy()
 
     package init(name: String, appID: String) {
         self.name = name
         self.appID = appID
     }
-}
-
-/// An app's rollout settings. See `Policy` in rollout.proto.
-package struct Policy: Equatable, Sendable {
-    package var admitPercent = 100.0
-    package var enforcePercent = 100.0
-    package var admissionsPerSecond: UInt32 = 90
-    package var admissionsPerSubjectPerHour: UInt32 = 10
-    package var assertionsPerKeyPerMinute: UInt32 = 0
-    package var allowsUnsupported = false
-    package var failsOpen = false
-
-    package init() {}
 }

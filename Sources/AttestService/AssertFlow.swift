@@ -31,7 +31,7 @@ final class AssertFlow: Job, @unchecked Sendable {
             let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, call, completion)
             flow.lookup.whenSettled { flow.app.pool.submit(flow) }
         } catch {
-            completion(Unverified(error).assertResponse)
+            completion(app.refusal(Unverified(error), of: request.proof))
         }
     }
 
@@ -60,7 +60,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     // 3. On the loop: spend, unless the caller has gone.
     func finish() {
         switch call.isOver ? .failure(.abandoned) : verification {
-        case .failure(let failure): completion(failure.assertResponse)
+        case .failure(let failure): completion(app.refusal(failure, of: proof))
         case .success(let verified): spend(verified)
         }
     }
@@ -69,16 +69,21 @@ final class AssertFlow: Job, @unchecked Sendable {
         let challenge = app.spendChallenge(of: proof, for: .assert)
         // It rides along to save a round trip. If the proof fails after all, nobody learns it and it expires.
         let next = wantsNextChallenge ? app.issueChallenge(for: .assert, to: proof.subject) : nil
+        let perMinute = app.policy.current.assertionsPerKeyPerMinute
         let counter = app.keys.advanceCounter(
-            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow, at: Date()
+            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow,
+            perMinute: perMinute, at: Date()
         )
         // Redis answers in order, so the others are settled by then. One that were not would count as an outage.
         counter.whenSettled { [self] in
-            if let failure = judge(verified, counter: counter.outcome, challenge: challenge?.outcome) {
-                return completion(failure.assertResponse)
+            if let failure = judge(
+                verified, counter: counter.outcome, challenge: challenge?.outcome, perMinute: perMinute)
+            {
+                return completion(app.refusal(failure, of: proof))
             }
             let response = AssertResponse(
-                verdict: .ok, counter: verified.counter, build: verified.build, nextChallenge: try? next?.outcome.get())
+                verdict: app.verified(on: .assert, by: proof.subject), counter: verified.counter, build: verified.build,
+                nextChallenge: try? next?.outcome.get())
             completion(.success(response))
         }
     }
@@ -86,7 +91,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     // 4. A refusal that is certain outranks an unknown outcome of the other write.
     private func judge(
         _ verified: VerifiedAssertion, counter: Result<KeyStore.CounterOutcome, StoreUnavailable>,
-        challenge: Result<Bool, StoreUnavailable>?
+        challenge: Result<Bool, StoreUnavailable>?, perMinute: UInt32
     ) -> Unverified? {
         switch (counter, challenge) {
         case (.success(.keyRevoked), _): .keyRevoked(keyID)
@@ -94,14 +99,17 @@ final class AssertFlow: Job, @unchecked Sendable {
         case (_, .success(false)): .challengeUnknown(proof.challenge, for: .assert)
         case (.success(.replayed(let highest)), _):
             .counterReplayed(verified.counter, highest: highest, window: app.rules.settings.counterWindow)
+        case (.success(.rateLimited(let wait)), _): .rateLimited(perMinute: perMinute, wait: wait)
         case (.failure(let outage), _), (_, .failure(let outage)): .outage(outage)
         case (.success(.accepted), .success(true)), (.success(.accepted), nil): nil
         }
     }
 }
 
-extension Unverified {
-    fileprivate var assertResponse: Result<AssertResponse, CallFailure> {
-        Result(catching: verdict).map { AssertResponse(verdict: $0) }
+extension App {
+    fileprivate func refusal(_ failure: Unverified, of proof: Proof) -> Result<AssertResponse, CallFailure> {
+        Result { () throws(CallFailure) in
+            AssertResponse(verdict: try verdict(for: failure, on: .assert, by: proof.subject))
+        }
     }
 }

@@ -33,7 +33,7 @@ extension App {
             throw .outage(error)
         }
         try rival?.refuseSecondEnrolment(as: keyID, by: proof.subject)
-        return AttestResponse(verdict: .ok, key: key, build: attested.build)
+        return AttestResponse(verdict: verified(on: .attest, by: proof.subject), key: key, build: attested.build)
     }
 }
 

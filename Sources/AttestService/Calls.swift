@@ -17,10 +17,12 @@ package struct ChallengeResponse: Equatable, Sendable {
     package var reason: Reason
     /// Nil unless the reason is `ok`.
     package var challenge: Challenge?
+    package var retryAfter: Duration?
 
-    package init(reason: Reason, challenge: Challenge?) {
+    package init(reason: Reason, challenge: Challenge? = nil, retryAfter: Duration? = nil) {
         self.reason = reason
         self.challenge = challenge
+        self.retryAfter = retryAfter
     }
 }
 
@@ -92,5 +94,27 @@ package struct AssertResponse: Equatable, Sendable {
         self.counter = counter
         self.build = build
         self.nextChallenge = nextChallenge
+    }
+}
+
+package struct EvaluateRequest: Equatable, Sendable {
+    package var app: String
+    package var subject: Subject
+    package var claimsUnsupported: Bool
+
+    package init(app: String, subject: Subject, claimsUnsupported: Bool) {
+        self.app = app
+        self.subject = subject
+        self.claimsUnsupported = claimsUnsupported
+    }
+}
+
+package struct EvaluateResponse: Equatable, Sendable {
+    package var verdict: Verdict
+    package var subjectHasKeys: Bool
+
+    package init(verdict: Verdict, subjectHasKeys: Bool) {
+        self.verdict = verdict
+        self.subjectHasKeys = subjectHasKeys
     }
 }

@@ -6,14 +6,20 @@ import AttestVerifier
 package enum CallFailure: Error, Equatable, Sendable {
     case invalidArgument(String)
     case notFound(String)
+    case aborted(String)
     case unavailable(String)
     /// The deadline passed or the caller cancelled, so the work was dropped.
     case abandoned
+
+    init(_ outage: StoreUnavailable) {
+        self = .unavailable("Redis is unavailable: \(outage)")
+    }
 }
 
 /// Why a flow ended without a verified proof.
 enum Unverified: Error {
     case refused(Reason, detail: String)
+    case rateLimited(perMinute: UInt32, wait: Duration)
     case outage(StoreUnavailable)
     case abandoned
 
@@ -50,21 +56,6 @@ enum Unverified: Error {
         let expected = window == 0 ? "more than \(highest)" : "an unused one from \(lowest) up"
         return .refused(.counterReplayed, detail: "counter: expected \(expected), saw \(counter)")
     }
-
-    /// The one place where a failure becomes a verdict.
-    func verdict() throws(CallFailure) -> Verdict {
-        switch self {
-        case .refused(let reason, let detail):
-            return Verdict(reason: reason, allow: false, detail: detail, retryAfter: nil)
-        case .outage(let outage):
-            // Jittered, so that devices do not all return at once.
-            let wait = Duration.milliseconds(Int.random(in: 1000...3000))
-            return Verdict(
-                reason: .storeUnavailable, allow: false, detail: "Redis is unavailable: \(outage)", retryAfter: wait)
-        case .abandoned:
-            throw .abandoned
-        }
-    }
 }
 
 /// Runs one of the verifier's steps within a flow.
@@ -80,6 +71,11 @@ extension Result where Failure == StoreUnavailable {
     /// Not knowing is not rejecting: an outage must never look like an unknown key.
     func known() throws(Unverified) -> Success {
         try mapError(Unverified.outage).get()
+    }
+
+    /// For a call that has no verdict to put an outage in.
+    func orUnavailable() throws(CallFailure) -> Success {
+        try mapError(CallFailure.init).get()
     }
 }
 

@@ -13,6 +13,10 @@ final class JobBoard: Sendable {
         private var newest: [any Job] = []
         private var oldestLast: [any Job] = []
 
+        var count: Int {
+            newest.count + oldestLast.count
+        }
+
         mutating func append(_ job: any Job) {
             newest.append(job)
         }
@@ -30,6 +34,10 @@ final class JobBoard: Sendable {
 
     init(workers: [Worker]) {
         state = Mutex(State(idle: workers))
+    }
+
+    var waitingCount: Int {
+        state.withLock { $0.light.count + $0.heavy.count }
     }
 
     /// Returns the workers that must be started for these jobs.

@@ -15,6 +15,11 @@ package final class WorkerPool {
             workers: (0..<workers).map { Worker(queue: DispatchQueue(label: "attestd.worker.\($0)"), loop: loop) })
     }
 
+    /// The jobs that wait for a worker.
+    package var queueDepth: Int {
+        staged.count + board.waitingCount
+    }
+
     func submit(_ job: any Job) {
         if staged.isEmpty { loop.atEndOfTurn(handOver) }
         staged.append(job)

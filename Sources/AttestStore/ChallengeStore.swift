@@ -15,6 +15,12 @@ package struct Challenge: Equatable, Sendable {
     package let text: [UInt8]
     package let expiresAt: Date
 
+    package init(lifetime: Duration) {
+        var text: [UInt8] = []
+        Base64.appendForURL(secureRandomBytes(32), to: &text)
+        self.init(text: text, expiresAt: Date() + lifetime.inSeconds)
+    }
+
     package init(text: [UInt8], expiresAt: Date) {
         self.text = text
         self.expiresAt = expiresAt
@@ -36,9 +42,7 @@ package struct ChallengeStore {
     package func issue(for purpose: ChallengePurpose, to subject: Subject, lifetime: Duration) -> StoreOperation<
         Challenge
     > {
-        var text: [UInt8] = []
-        Base64.appendForURL(secureRandomBytes(32), to: &text)
-        let challenge = Challenge(text: text, expiresAt: Date() + lifetime.inSeconds)
+        let challenge = Challenge(lifetime: lifetime)
         let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
             .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
         return StoreOperation(redis.send(command)) { _ in challenge }

@@ -30,11 +30,19 @@ enum KeyScripts {
 
     /// KEYS: key. ARGV: counter (4 bytes), time (4), window (1) and subject, packed into one.
     /// Returns -1 if the counter is accepted, -2 if the key is gone, -3 if it is revoked, and otherwise the highest.
-    ///
+    static let advanceCounter = RedisScript(advance + "return -1")
+
+    /// The same, with the key's bucket as a second key and its size as a second argument. A replay draws nothing.
+    /// If the bucket is empty, it returns -10 less the milliseconds to wait.
+    static let advanceCounterAndDraw = RedisScript(
+        TokenBucket.lua + advance + """
+            local wait = draw(KEYS[2], 1, tonumber(ARGV[2]), ARGV[2] / 60)
+            return wait == 0 and -1 or -10 - wait
+            """)
+
     /// Bit n of the window's 64 says that `highest - 1 - n` is used. Lua's numbers hold 53 bits, so it has two halves,
     /// and multiplying by a power of two, which is exact, does the shifting.
-    static let advanceCounter = RedisScript(
-        """
+    private static let advance = """
         local record, request = redis.call('GET', KEYS[1]), ARGV[1]
         if not record then return -2 end
         local format, flags, highest, high, low = struct.unpack('>BBI4I4I4', record)
@@ -58,6 +66,6 @@ enum KeyScripts {
           if n < 32 then low = low + mask else high = high + mask end
         end
         redis.call('SETRANGE', KEYS[1], '2', struct.pack('>I4I4I4I4', highest, high, low, now))
-        return -1
-        """)
+
+        """
 }

@@ -8,6 +8,8 @@ package struct KeyStore {
     package enum CounterOutcome: Equatable, Sendable {
         case accepted
         case replayed(highest: UInt32)
+        /// The counter was fresh, and is now used.
+        case rateLimited(wait: Duration)
         case keyRevoked
         /// The key was deleted after it was read.
         case keyGone
@@ -45,8 +47,9 @@ package struct KeyStore {
     }
 
     /// Accepts a counter at most once, if it is above the highest or at most `window` below it.
+    /// Unless `perMinute` is 0, a fresh counter also draws from the key's bucket.
     package func advanceCounter(
-        of id: KeyID, heldBy subject: Subject, to counter: UInt32, window: UInt8, at now: Date
+        of id: KeyID, heldBy subject: Subject, to counter: UInt32, window: UInt8, perMinute: UInt32, at now: Date
     ) -> StoreOperation<CounterOutcome> {
         var request: [UInt8] = []
         request.reserveCapacity(9 + subject.bytes.count)
@@ -54,13 +57,18 @@ package struct KeyStore {
         request.append(bigEndian: UInt64(now.timeIntervalSince1970), width: 4)
         request.append(window)
         request += subject.bytes
-        let command = RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(keyspace.key(id)).adding(request)
+        let command =
+            perMinute == 0
+            ? RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(keyspace.key(id)).adding(request)
+            : RedisCommand(KeyScripts.advanceCounterAndDraw, keyCount: 2).adding(keyspace.key(id))
+                .adding(keyspace.assertions(of: id)).adding(request).adding(Int(perMinute))
         return StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in
             switch reply {
             case .integer(-1): .accepted
             case .integer(-2): .keyGone
             case .integer(-3): .keyRevoked
             case .integer(let highest) where highest >= 0: .replayed(highest: UInt32(clamping: highest))
+            case .integer(let code): .rateLimited(wait: .milliseconds(-10 - code))
             default: throw StoreUnavailable(unexpected: reply)
             }
         }
@@ -105,18 +113,12 @@ package struct KeyStore {
     }
 
     private func read(_ name: [UInt8]) -> StoreOperation<[UInt8]?> {
-        StoreOperation(redis.send(RedisCommand("GET").adding(name)), interpret: Self.string)
-    }
-
-    private static func string(_ reply: RedisReply) throws(StoreUnavailable) -> [UInt8]? {
-        switch reply {
-        case .null: nil
-        case .bytes(let bytes): bytes
-        default: throw StoreUnavailable(unexpected: reply)
+        StoreOperation(redis.send(RedisCommand("GET").adding(name))) { (reply) throws(StoreUnavailable) in
+            try reply.string()
         }
     }
 
     private static func key(_ reply: RedisReply) throws(StoreUnavailable) -> EnrolledKey? {
-        try string(reply).map(EnrolledKey.init)
+        try reply.string().map(EnrolledKey.init)
     }
 }

@@ -6,9 +6,12 @@ package import AttestVerifier
 /// What callers and devices send appears only as base64url, so it can neither end a name nor form a hash tag.
 package struct Keyspace: Sendable {
     private let root: [UInt8]
+    /// A rollout belongs to the app, so a change of environment does not bring back the configuration's enforcement.
+    private let appRoot: String
 
     package init(prefix: String, app: String, environment: AppEnvironment) {
-        root = Array("\(prefix)\(app):\(environment == .production ? "prod" : "dev"):".utf8)
+        appRoot = "\(prefix)\(app):"
+        root = Array("\(appRoot)\(environment == .production ? "prod" : "dev"):".utf8)
     }
 
     func key(_ id: KeyID) -> [UInt8] {
@@ -25,13 +28,38 @@ package struct Keyspace: Sendable {
     }
 
     func index(of subject: Subject) -> [UInt8] {
-        name("sub", Array(sha256(subject.bytes).prefix(16)))
+        name("sub", Self.tag(of: subject))
     }
 
     /// The name binds the challenge to its purpose and subject, so that spending it is one DEL.
     func challenge(_ text: [UInt8], for purpose: ChallengePurpose, of subject: Subject) -> [UInt8] {
         // Challenges have one length, so the boundary before the subject cannot move.
         name(purpose == .attest ? "attest" : "assert", sha256(text, subject.bytes))
+    }
+
+    /// In the key's slot, so that the counter's script can draw from it.
+    func assertions(of id: KeyID) -> [UInt8] {
+        name("key-bucket", id.bytes)
+    }
+
+    func admissions(of subject: Subject) -> [UInt8] {
+        name("sub-bucket", Self.tag(of: subject))
+    }
+
+    var admissions: [UInt8] {
+        Array("\(appRoot)admissions".utf8)
+    }
+
+    var policy: [UInt8] {
+        Array("\(appRoot)policy".utf8)
+    }
+
+    func stats(minute: Int) -> [UInt8] {
+        Array("\(appRoot)stats:\(minute)".utf8)
+    }
+
+    private static func tag(of subject: Subject) -> [UInt8] {
+        Array(sha256(subject.bytes).prefix(16))
     }
 
     private func name(_ kind: StaticString, _ tag: [UInt8]) -> [UInt8] {

@@ -56,3 +56,14 @@ package struct StoreOperation<Value> {
         }
     }
 }
+
+extension RedisReply {
+    /// What GET returns.
+    func string() throws(StoreUnavailable) -> [UInt8]? {
+        switch self {
+        case .null: nil
+        case .bytes(let bytes): bytes
+        default: throw StoreUnavailable(unexpected: self)
+        }
+    }
+}

@@ -11,7 +11,9 @@ package struct Console: Sendable {
         isatty(descriptor) == 1
     }
 
-    package func write(_ text: String, terminator: String = "\n") {
+    /// Returns false if nobody reads any more.
+    @discardableResult
+    package func write(_ text: String, terminator: String = "\n") -> Bool {
         writeAll(text + terminator, to: descriptor)
     }
 }

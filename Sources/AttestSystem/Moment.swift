@@ -28,6 +28,10 @@ package struct Moment: Comparable, Sendable {
         .nanoseconds(later.nanoseconds - earlier.nanoseconds)
     }
 
+    func microseconds(since earlier: Moment) -> Int64 {
+        (nanoseconds - earlier.nanoseconds) / 1000
+    }
+
     private static func read(_ clock: clockid_t) -> Int64 {
         var time = timespec()
         clock_gettime(clock, &time)

@@ -14,7 +14,7 @@ package struct DevelopmentFolder {
     package let authority: TestAuthority
 
     /// Keeps the authority that is there, so that enrolled devices stay valid, and writes the rest anew.
-    package init(at path: String, listen: Endpoint, keepsReceipts: Bool = true) throws {
+    package init(at path: String, listen: Endpoint, metricsPort: UInt16 = 0, keepsReceipts: Bool = true) throws {
         self.path = path
         try Files.makeFolder(path)
         let authorityFile = "\(path)/authority.pem"
@@ -26,12 +26,15 @@ package struct DevelopmentFolder {
             """
             # attestd serve --dev writes this file at each start. Copy it to change it.
             listen: "\(listen)"
+            metrics_listen: 127.0.0.1:\(metricsPort)
             apps:
               - name: \(Self.app)
                 app_id: \(Self.appID)
                 environment: development
                 test_roots_file: roots.pem
                 keep_receipts: \(keepsReceipts)
+                policy:
+                  admissions_per_second: 1000000  # simulated devices do not call Apple
 
             """, to: configurationFile)
     }
@@ -51,6 +54,7 @@ package struct DevelopmentFolder {
 
           \(escaped(program)) demo --address \(address)
           \(escaped(program)) bench --address \(address)
+          \(escaped(program)) rollout status --address \(address)
           grpcurl -plaintext \(address) describe attestd.v1.AppAttestService
           grpcurl -plaintext -d '{"app": "\(Self.app)", "subject": "user-1", "purpose": "PURPOSE_ATTEST"}' \\
             \(address) attestd.v1.AppAttestService/Challenge

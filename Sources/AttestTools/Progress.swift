@@ -16,8 +16,8 @@ final class Progress {
 
     func advance(by count: Int = 1) {
         done += count
-        guard done < total else { return Console.error.write(isRedrawn ? "\r\u{1B}[K" : "", terminator: "") }
-        guard nextReport <= .now else { return }
+        if done >= total, isRedrawn { Console.error.write("\r\u{1B}[K", terminator: "") }
+        guard done < total, nextReport <= .now else { return }
         nextReport = .now + .milliseconds(isRedrawn ? 200 : 5000)
         let line = "\(label): \(grouped(done)) of \(grouped(total))"
         Console.error.write(isRedrawn ? "\r\u{1B}[K" + line : line + "\n", terminator: "")

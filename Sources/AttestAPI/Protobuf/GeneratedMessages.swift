@@ -89,3 +89,55 @@ extension Outline__FileSet: CMessage {
 extension Outline__File: CMessage {
     static var initialize: Initializer { outline__file__init }
 }
+
+extension Attestd__V1__EvaluateRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__evaluate_request__init }
+}
+
+extension Attestd__V1__EvaluateResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__evaluate_response__init }
+}
+
+extension Attestd__V1__ListAppsRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__list_apps_request__init }
+}
+
+extension Attestd__V1__ListAppsResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__list_apps_response__init }
+}
+
+extension Attestd__V1__GetPolicyRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__get_policy_request__init }
+}
+
+extension Attestd__V1__GetPolicyResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__get_policy_response__init }
+}
+
+extension Attestd__V1__UpdatePolicyRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__update_policy_request__init }
+}
+
+extension Attestd__V1__GetStatsRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__get_stats_request__init }
+}
+
+extension Attestd__V1__GetStatsResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__get_stats_response__init }
+}
+
+extension Attestd__V1__Policy: CMessage {
+    static var initialize: Initializer { attestd__v1__policy__init }
+}
+
+extension Attestd__V1__Ramp: CMessage {
+    static var initialize: Initializer { attestd__v1__ramp__init }
+}
+
+extension Attestd__V1__Outcome: CMessage {
+    static var initialize: Initializer { attestd__v1__outcome__init }
+}
+
+extension Google__Protobuf__FieldMask: CMessage {
+    static var initialize: Initializer { google__protobuf__field_mask__init }
+}

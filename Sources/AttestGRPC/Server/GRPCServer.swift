@@ -1,21 +1,37 @@
 package import AttestNetworking
-import AttestSystem
+package import AttestSystem
 
 /// Serves gRPC on the connections that it is given, all on one loop.
 package final class GRPCServer {
+    final class Route {
+        let method: Method
+        var latency = LatencyHistogram()
+
+        init(_ method: Method) {
+            self.method = method
+        }
+    }
+
     let loop: EventLoop
     /// By path, such as `/grpc.health.v1.Health/Check`.
-    let methods: [String: Method]
+    let routes: [String: Route]
     /// The bytes of requests that are arriving or being answered.
-    let requestBudget: Budget
+    package let requestBudget: Budget
+    /// The calls that were still unanswered at their deadline.
+    package internal(set) var expiredCalls: UInt64 = 0
 
     private var connections: [ObjectIdentifier: ServerConnection] = [:]
     private var drained: Promise<Void>?
 
     package init(methods: [String: Method], on loop: EventLoop, maxRequestBytes: Int = 64 << 20) {
-        self.methods = methods
+        routes = methods.mapValues(Route.init)
         self.loop = loop
         requestBudget = Budget(maxRequestBytes)
+    }
+
+    /// Those of the unary methods, by path.
+    package var latencies: [String: LatencyHistogram] {
+        routes.compactMapValues { if case .unary = $0.method { $0.latency } else { nil } }
     }
 
     package func serve(owning descriptor: Int32) {

@@ -15,6 +15,10 @@ package struct UnaryCall {
     let call: ServerCall
     package let lifetime: CallLifetime
 
+    package var peer: Endpoint? {
+        call.connection.peer
+    }
+
     package func succeed(_ response: [UInt8]) {
         call.send(response)
         call.answered(.ok)

@@ -8,15 +8,16 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private static let maxUnsentBytes = 256 * 1024
 
     private let id: StreamID
-    private let connection: ServerConnection
+    let connection: ServerConnection
     private var head = RequestHead()
     private var state = CallState()
-    private var unary: Method.Unary?
+    private var route: GRPCServer.Route?
     private var handler: (any StreamHandler)?
     private var outgoing = OutgoingMessages()
     private var trailers: HeaderList?
     private var isBodyPaused = false
-    private var isBeingAnswered = false
+    /// Set while a unary handler has the request.
+    private var invokedAt: Moment?
     /// What this call has drawn from the server's budget for requests.
     private var heldBytes = 0
     private(set) var lifetime: CallLifetime?
@@ -39,16 +40,14 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     func receivedAllHeaders() {
         guard state.isAwaitingHeaders else { return }
         if let refusal = head.refusal { return finish(refusal.status, httpStatus: refusal.httpStatus) }
-        guard let method = connection.server.methods[head.path] else {
+        guard let route = connection.server.routes[head.path] else {
             return finish(Status(.unimplemented, "this server has no method \(quoted(head.path))"))
         }
         let deadline = head.timeout.map { Moment.now + $0 }
         lifetime = CallLifetime(deadline: deadline)
         if let deadline { connection.watch(deadline) }
-        switch method {
-        case .unary(let answer): unary = answer
-        case .streaming(let makeHandler): handler = makeHandler(self)
-        }
+        self.route = route
+        if case .streaming(let makeHandler) = route.method { handler = makeHandler(self) }
         state.routed(isUnary: handler == nil)
     }
 
@@ -83,8 +82,8 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     }
 
     private func invoke(with request: [UInt8]) {
-        guard let unary, let lifetime else { return }
-        isBeingAnswered = true
+        guard case .unary(let unary) = route?.method, let lifetime else { return }
+        invokedAt = .now
         unary(request, UnaryCall(call: self, lifetime: lifetime))
     }
 
@@ -105,7 +104,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     }
 
     func answered(_ status: Status) {
-        isBeingAnswered = false
+        if let start = invokedAt.take() { route?.latency.record(from: start, to: .now) }
         release(heldBytes)
         finish(status)
     }
@@ -124,6 +123,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     }
 
     private func finish(_ status: Status, httpStatus: Int) {
+        if status.code == .deadlineExceeded, !state.isFinished, !isStreaming { connection.server.expiredCalls += 1 }
         switch state.finish() {
         case nil:
             return
@@ -145,7 +145,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private func wrapUp() {
         lifetime?.end()
         // A handler holds the request even after the client has cancelled, so the bytes count until it answers.
-        if !isBeingAnswered { release(heldBytes) }
+        if invokedAt == nil { release(heldBytes) }
         handler.take()?.ended()
     }
 

@@ -7,12 +7,14 @@ final class ServerConnection: HTTP2ServerDelegate {
     private static let pingPatience = Duration.milliseconds(500)
 
     let server: GRPCServer
+    let peer: Endpoint?
     private(set) var http2: HTTP2Connection?
     private var deadlineAlarm: Alarm?
     private var shutdownAlarm: Alarm?
 
     init(owning descriptor: Int32, server: GRPCServer) {
         self.server = server
+        peer = Endpoint(peerOf: descriptor)
         http2 = HTTP2Connection(owning: descriptor, on: server.loop, server: self)
         deadlineAlarm = Alarm(on: server.loop) { self.expireCalls() }
     }

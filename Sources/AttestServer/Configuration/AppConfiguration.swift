@@ -1,5 +1,6 @@
 import AttestEncoding
 import AttestService
+import AttestStore
 import AttestSystem
 import AttestVerifier
 
@@ -57,11 +58,7 @@ extension Policy {
         assertionsPerKeyPerMinute = try section["assertions_per_key_per_minute"]?.integer() ?? assertionsPerKeyPerMinute
         allowsUnsupported = try section["allow_unsupported"]?.flag() ?? allowsUnsupported
         failsOpen = try section["fail_open"]?.flag() ?? failsOpen
-        guard enforcePercent <= admitPercent else {
-            throw (section["enforce_percent"] ?? group).problem(
-                "enforce_percent (\(enforcePercent)) may not exceed admit_percent (\(admitPercent)), "
-                    + "or subjects who cannot enrol would be denied")
-        }
+        if let problem = percentageProblem { throw (section["enforce_percent"] ?? group).problem(problem) }
     }
 }
 

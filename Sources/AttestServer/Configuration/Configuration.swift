@@ -8,9 +8,10 @@ import FoundationEssentials
 /// A configuration file, checked in full. docs/configuration.md lists the settings.
 package struct Configuration: Sendable {
     package static let usualListen = Endpoint.tcp(host: "127.0.0.1", port: 50051)
+    package static let usualMetricsPort: UInt16 = 9464
 
     package var listen = usualListen
-    package var metricsListen = Endpoint.tcp(host: "127.0.0.1", port: 9464)
+    package var metricsListen = Endpoint.tcp(host: "127.0.0.1", port: usualMetricsPort)
     /// 0 is one for each usable CPU.
     package var workers = 0
     package var dataFolder: String

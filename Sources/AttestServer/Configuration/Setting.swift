@@ -43,8 +43,7 @@ struct Setting {
     }
 
     func flag() throws(ConfigurationError) -> Bool {
-        let words = ["true": true, "yes": true, "on": true, "false": false, "no": false, "off": false]
-        return try value("true or false") { words[$0.trimmed.lowercased()] }
+        try value("true or false", truthValue)
     }
 
     func integer<Number: FixedWidthInteger>(in range: ClosedRange<Number> = 0...Number.max) throws(ConfigurationError)
@@ -60,10 +59,7 @@ struct Setting {
     }
 
     func duration(in range: ClosedRange<Duration>) throws(ConfigurationError) -> Duration {
-        try value("a duration with a unit (ms, s, m, h or d) from \(range.lowerBound.text) to \(range.upperBound.text)")
-        {
-            Duration(text: $0).flatMap { range.contains($0) ? $0 : nil }
-        }
+        try value(Duration.expectation(range)) { Duration(text: $0, in: range) }
     }
 
     func endpoint() throws(ConfigurationError) -> Endpoint {

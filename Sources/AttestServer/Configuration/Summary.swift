@@ -9,7 +9,8 @@ extension Configuration {
     package var summary: String {
         let store = redis.map { "\($0.endpoint), database \($0.database), prefix \(quoted(redisPrefix))" }
         let lines = [
-            "listen   \(listen)", "workers  \(workers == 0 ? "one for each usable CPU" : "\(workers)")",
+            "listen   \(listen)", "metrics  \(metricsListen)",
+            "workers  \(workers == 0 ? "one for each usable CPU" : "\(workers)")",
             "redis    \(store ?? "private, with its data in \(escaped(dataFolder))")",
         ]
         return (lines + apps.map(\.summary)).joined(separator: "\n")
@@ -29,6 +30,7 @@ extension AppSettings {
             (\(assertChallengeLifetime.text)), counter window \(counterWindow)
                      builds: \(categories.isEmpty ? "any category" : categories)\
             \(versions.isEmpty ? "" : "; not version \(versions)")
+                     policy until the first update: \(policy.settingsText)
             """
     }
 }

@@ -2,7 +2,6 @@ import AttestCrypto
 import AttestEncoding
 import AttestRedis
 import AttestSystem
-import Glibc
 
 /// The CPU time of one bare OpenSSL P-256 verification, taken with every CPU busy, as they are under load.
 func bareVerificationTime() -> Duration {
@@ -18,10 +17,8 @@ func bareVerificationTime() -> Duration {
 
 /// User and system time, with that of children that have ended, such as Redis's rewrites of its file.
 func cpuTime(ofProcess pid: Int32) throws(SystemFailure) -> Duration {
-    // The command's name may hold spaces, so fields are counted from the bracket that ends it.
-    let fields = try Files.readText("/proc/\(pid)/stat").split(separator: ")").last?.split(separator: " ") ?? []
-    let ticks = fields.dropFirst(11).prefix(4).compactMap { Int($0) }.reduce(0, +)
-    return .seconds(ticks) / sysconf(Int32(_SC_CLK_TCK))
+    let usage = try ProcessUsage(of: pid)
+    return usage.cpuTime + usage.childrenCPUTime
 }
 
 extension RedisClient {

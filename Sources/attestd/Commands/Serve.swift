@@ -13,7 +13,9 @@ extension Command {
             options: [
                 Option("--config", "FILE", help: "The configuration"),
                 Option("--dev", help: "Need no file: trust a test authority, kept in ./\(DevelopmentFolder.usualPath)"),
-                Option("--listen", "HOST:PORT", help: "With --dev, another loopback address than 127.0.0.1:50051"),
+                Option(
+                    "--listen", "HOST:PORT",
+                    help: "With --dev, another address than 127.0.0.1:50051; metrics then take a free port"),
                 Option(
                     "--verify-at", "TIME", help: "Judge certificates and receipts at this RFC 3339 instant, for replays"
                 ),
@@ -53,5 +55,7 @@ private func developmentFolder(_ arguments: Arguments) throws -> DevelopmentFold
         return nil
     }
     guard listen?.isLoopback != false else { throw Misuse("--dev trusts a test authority, so it serves loopback only") }
-    return try DevelopmentFolder(at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen)
+    return try DevelopmentFolder(
+        at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen,
+        metricsPort: listen == nil ? Configuration.usualMetricsPort : 0)
 }

@@ -56,6 +56,18 @@ struct Arguments {
         }
     }
 
+    func percent(_ name: String) throws(Misuse) -> Double? {
+        try value(name, "a percentage from 0 to 100", percentage)
+    }
+
+    func truth(_ name: String) throws(Misuse) -> Bool? {
+        try value(name, "true or false", truthValue)
+    }
+
+    func duration(_ name: String, in range: ClosedRange<Duration>) throws(Misuse) -> Duration? {
+        try value(name, Duration.expectation(range)) { Duration(text: $0, in: range) }
+    }
+
     func endpoint(_ name: String) throws(Misuse) -> Endpoint? {
         try value(name, "host:port, such as 127.0.0.1:50051") { Endpoint(hostAndPort: $0) }
     }

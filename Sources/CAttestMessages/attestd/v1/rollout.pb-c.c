@@ -97,6 +97,96 @@ void   attestd__v1__ramp__free_unpacked
   assert(message->base.descriptor == &attestd__v1__ramp__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
+void   attestd__v1__list_apps_request__init
+                     (Attestd__V1__ListAppsRequest         *message)
+{
+  static const Attestd__V1__ListAppsRequest init_value = ATTESTD__V1__LIST_APPS_REQUEST__INIT;
+  *message = init_value;
+}
+size_t attestd__v1__list_apps_request__get_packed_size
+                     (const Attestd__V1__ListAppsRequest *message)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_request__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t attestd__v1__list_apps_request__pack
+                     (const Attestd__V1__ListAppsRequest *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_request__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t attestd__v1__list_apps_request__pack_to_buffer
+                     (const Attestd__V1__ListAppsRequest *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_request__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Attestd__V1__ListAppsRequest *
+       attestd__v1__list_apps_request__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Attestd__V1__ListAppsRequest *)
+     protobuf_c_message_unpack (&attestd__v1__list_apps_request__descriptor,
+                                allocator, len, data);
+}
+void   attestd__v1__list_apps_request__free_unpacked
+                     (Attestd__V1__ListAppsRequest *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &attestd__v1__list_apps_request__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
+void   attestd__v1__list_apps_response__init
+                     (Attestd__V1__ListAppsResponse         *message)
+{
+  static const Attestd__V1__ListAppsResponse init_value = ATTESTD__V1__LIST_APPS_RESPONSE__INIT;
+  *message = init_value;
+}
+size_t attestd__v1__list_apps_response__get_packed_size
+                     (const Attestd__V1__ListAppsResponse *message)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_response__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t attestd__v1__list_apps_response__pack
+                     (const Attestd__V1__ListAppsResponse *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_response__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t attestd__v1__list_apps_response__pack_to_buffer
+                     (const Attestd__V1__ListAppsResponse *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &attestd__v1__list_apps_response__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Attestd__V1__ListAppsResponse *
+       attestd__v1__list_apps_response__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Attestd__V1__ListAppsResponse *)
+     protobuf_c_message_unpack (&attestd__v1__list_apps_response__descriptor,
+                                allocator, len, data);
+}
+void   attestd__v1__list_apps_response__free_unpacked
+                     (Attestd__V1__ListAppsResponse *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &attestd__v1__list_apps_response__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
 void   attestd__v1__get_policy_request__init
                      (Attestd__V1__GetPolicyRequest         *message)
 {
@@ -645,6 +735,62 @@ const ProtobufCMessageDescriptor attestd__v1__ramp__descriptor =
   (ProtobufCMessageInit) attestd__v1__ramp__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
+#define attestd__v1__list_apps_request__field_descriptors NULL
+#define attestd__v1__list_apps_request__field_indices_by_name NULL
+#define attestd__v1__list_apps_request__number_ranges NULL
+const ProtobufCMessageDescriptor attestd__v1__list_apps_request__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "attestd.v1.ListAppsRequest",
+  "ListAppsRequest",
+  "Attestd__V1__ListAppsRequest",
+  "attestd.v1",
+  sizeof(Attestd__V1__ListAppsRequest),
+  0,
+  attestd__v1__list_apps_request__field_descriptors,
+  attestd__v1__list_apps_request__field_indices_by_name,
+  0,  attestd__v1__list_apps_request__number_ranges,
+  (ProtobufCMessageInit) attestd__v1__list_apps_request__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor attestd__v1__list_apps_response__field_descriptors[1] =
+{
+  {
+    "apps",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_BYTES,
+    offsetof(Attestd__V1__ListAppsResponse, n_apps),
+    offsetof(Attestd__V1__ListAppsResponse, apps),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned attestd__v1__list_apps_response__field_indices_by_name[] = {
+  0,   /* field[0] = apps */
+};
+static const ProtobufCIntRange attestd__v1__list_apps_response__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor attestd__v1__list_apps_response__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "attestd.v1.ListAppsResponse",
+  "ListAppsResponse",
+  "Attestd__V1__ListAppsResponse",
+  "attestd.v1",
+  sizeof(Attestd__V1__ListAppsResponse),
+  1,
+  attestd__v1__list_apps_response__field_descriptors,
+  attestd__v1__list_apps_response__field_indices_by_name,
+  1,  attestd__v1__list_apps_response__number_ranges,
+  (ProtobufCMessageInit) attestd__v1__list_apps_response__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
 static const ProtobufCFieldDescriptor attestd__v1__get_policy_request__field_descriptors[1] =
 {
   {
@@ -1060,16 +1206,18 @@ const ProtobufCEnumDescriptor attestd__v1__cohort__descriptor =
   attestd__v1__cohort__value_ranges,
   NULL,NULL,NULL,NULL   /* reserved[1234] */
 };
-static const ProtobufCMethodDescriptor attestd__v1__rollout_service__method_descriptors[3] =
+static const ProtobufCMethodDescriptor attestd__v1__rollout_service__method_descriptors[4] =
 {
+  { "ListApps", &attestd__v1__list_apps_request__descriptor, &attestd__v1__list_apps_response__descriptor },
   { "GetPolicy", &attestd__v1__get_policy_request__descriptor, &attestd__v1__get_policy_response__descriptor },
   { "UpdatePolicy", &attestd__v1__update_policy_request__descriptor, &attestd__v1__update_policy_response__descriptor },
   { "GetStats", &attestd__v1__get_stats_request__descriptor, &attestd__v1__get_stats_response__descriptor },
 };
 const unsigned attestd__v1__rollout_service__method_indices_by_name[] = {
-  0,        /* GetPolicy */
-  2,        /* GetStats */
-  1         /* UpdatePolicy */
+  1,        /* GetPolicy */
+  3,        /* GetStats */
+  0,        /* ListApps */
+  2         /* UpdatePolicy */
 };
 const ProtobufCServiceDescriptor attestd__v1__rollout_service__descriptor =
 {
@@ -1078,17 +1226,25 @@ const ProtobufCServiceDescriptor attestd__v1__rollout_service__descriptor =
   "RolloutService",
   "Attestd__V1__RolloutService",
   "attestd.v1",
-  3,
+  4,
   attestd__v1__rollout_service__method_descriptors,
   attestd__v1__rollout_service__method_indices_by_name
 };
+void attestd__v1__rollout_service__list_apps(ProtobufCService *service,
+                                             const Attestd__V1__ListAppsRequest *input,
+                                             Attestd__V1__ListAppsResponse_Closure closure,
+                                             void *closure_data)
+{
+  assert(service->descriptor == &attestd__v1__rollout_service__descriptor);
+  service->invoke(service, 0, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
+}
 void attestd__v1__rollout_service__get_policy(ProtobufCService *service,
                                               const Attestd__V1__GetPolicyRequest *input,
                                               Attestd__V1__GetPolicyResponse_Closure closure,
                                               void *closure_data)
 {
   assert(service->descriptor == &attestd__v1__rollout_service__descriptor);
-  service->invoke(service, 0, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
+  service->invoke(service, 1, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
 }
 void attestd__v1__rollout_service__update_policy(ProtobufCService *service,
                                                  const Attestd__V1__UpdatePolicyRequest *input,
@@ -1096,7 +1252,7 @@ void attestd__v1__rollout_service__update_policy(ProtobufCService *service,
                                                  void *closure_data)
 {
   assert(service->descriptor == &attestd__v1__rollout_service__descriptor);
-  service->invoke(service, 1, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
+  service->invoke(service, 2, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
 }
 void attestd__v1__rollout_service__get_stats(ProtobufCService *service,
                                              const Attestd__V1__GetStatsRequest *input,
@@ -1104,7 +1260,7 @@ void attestd__v1__rollout_service__get_stats(ProtobufCService *service,
                                              void *closure_data)
 {
   assert(service->descriptor == &attestd__v1__rollout_service__descriptor);
-  service->invoke(service, 2, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
+  service->invoke(service, 3, (const ProtobufCMessage *) input, (ProtobufCClosure) closure, closure_data);
 }
 void attestd__v1__rollout_service__init (Attestd__V1__RolloutService_Service *service,
                                          Attestd__V1__RolloutService_ServiceDestroy destroy)

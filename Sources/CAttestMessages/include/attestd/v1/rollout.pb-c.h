@@ -21,6 +21,8 @@ PROTOBUF_C__BEGIN_DECLS
 
 typedef struct Attestd__V1__Policy Attestd__V1__Policy;
 typedef struct Attestd__V1__Ramp Attestd__V1__Ramp;
+typedef struct Attestd__V1__ListAppsRequest Attestd__V1__ListAppsRequest;
+typedef struct Attestd__V1__ListAppsResponse Attestd__V1__ListAppsResponse;
 typedef struct Attestd__V1__GetPolicyRequest Attestd__V1__GetPolicyRequest;
 typedef struct Attestd__V1__GetPolicyResponse Attestd__V1__GetPolicyResponse;
 typedef struct Attestd__V1__UpdatePolicyRequest Attestd__V1__UpdatePolicyRequest;
@@ -72,6 +74,26 @@ struct  Attestd__V1__Ramp
 #define ATTESTD__V1__RAMP__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__ramp__descriptor) \
     , 0, NULL, 0, NULL }
+
+
+struct  Attestd__V1__ListAppsRequest
+{
+  ProtobufCMessage base;
+};
+#define ATTESTD__V1__LIST_APPS_REQUEST__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__list_apps_request__descriptor) \
+     }
+
+
+struct  Attestd__V1__ListAppsResponse
+{
+  ProtobufCMessage base;
+  size_t n_apps;
+  ProtobufCBinaryData *apps;
+};
+#define ATTESTD__V1__LIST_APPS_RESPONSE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__list_apps_response__descriptor) \
+    , 0,NULL }
 
 
 struct  Attestd__V1__GetPolicyRequest
@@ -191,6 +213,44 @@ Attestd__V1__Ramp *
                       const uint8_t       *data);
 void   attestd__v1__ramp__free_unpacked
                      (Attestd__V1__Ramp *message,
+                      ProtobufCAllocator *allocator);
+/* Attestd__V1__ListAppsRequest methods */
+void   attestd__v1__list_apps_request__init
+                     (Attestd__V1__ListAppsRequest         *message);
+size_t attestd__v1__list_apps_request__get_packed_size
+                     (const Attestd__V1__ListAppsRequest   *message);
+size_t attestd__v1__list_apps_request__pack
+                     (const Attestd__V1__ListAppsRequest   *message,
+                      uint8_t             *out);
+size_t attestd__v1__list_apps_request__pack_to_buffer
+                     (const Attestd__V1__ListAppsRequest   *message,
+                      ProtobufCBuffer     *buffer);
+Attestd__V1__ListAppsRequest *
+       attestd__v1__list_apps_request__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   attestd__v1__list_apps_request__free_unpacked
+                     (Attestd__V1__ListAppsRequest *message,
+                      ProtobufCAllocator *allocator);
+/* Attestd__V1__ListAppsResponse methods */
+void   attestd__v1__list_apps_response__init
+                     (Attestd__V1__ListAppsResponse         *message);
+size_t attestd__v1__list_apps_response__get_packed_size
+                     (const Attestd__V1__ListAppsResponse   *message);
+size_t attestd__v1__list_apps_response__pack
+                     (const Attestd__V1__ListAppsResponse   *message,
+                      uint8_t             *out);
+size_t attestd__v1__list_apps_response__pack_to_buffer
+                     (const Attestd__V1__ListAppsResponse   *message,
+                      ProtobufCBuffer     *buffer);
+Attestd__V1__ListAppsResponse *
+       attestd__v1__list_apps_response__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   attestd__v1__list_apps_response__free_unpacked
+                     (Attestd__V1__ListAppsResponse *message,
                       ProtobufCAllocator *allocator);
 /* Attestd__V1__GetPolicyRequest methods */
 void   attestd__v1__get_policy_request__init
@@ -333,6 +393,12 @@ typedef void (*Attestd__V1__Policy_Closure)
 typedef void (*Attestd__V1__Ramp_Closure)
                  (const Attestd__V1__Ramp *message,
                   void *closure_data);
+typedef void (*Attestd__V1__ListAppsRequest_Closure)
+                 (const Attestd__V1__ListAppsRequest *message,
+                  void *closure_data);
+typedef void (*Attestd__V1__ListAppsResponse_Closure)
+                 (const Attestd__V1__ListAppsResponse *message,
+                  void *closure_data);
 typedef void (*Attestd__V1__GetPolicyRequest_Closure)
                  (const Attestd__V1__GetPolicyRequest *message,
                   void *closure_data);
@@ -361,6 +427,10 @@ typedef struct Attestd__V1__RolloutService_Service Attestd__V1__RolloutService_S
 struct Attestd__V1__RolloutService_Service
 {
   ProtobufCService base;
+  void (*list_apps)(Attestd__V1__RolloutService_Service *service,
+                    const Attestd__V1__ListAppsRequest *input,
+                    Attestd__V1__ListAppsResponse_Closure closure,
+                    void *closure_data);
   void (*get_policy)(Attestd__V1__RolloutService_Service *service,
                      const Attestd__V1__GetPolicyRequest *input,
                      Attestd__V1__GetPolicyResponse_Closure closure,
@@ -381,9 +451,14 @@ void attestd__v1__rollout_service__init (Attestd__V1__RolloutService_Service *se
     { &attestd__v1__rollout_service__descriptor, protobuf_c_service_invoke_internal, NULL }
 #define ATTESTD__V1__ROLLOUT_SERVICE__INIT(function_prefix__) \
     { ATTESTD__V1__ROLLOUT_SERVICE__BASE_INIT,\
+      function_prefix__ ## list_apps,\
       function_prefix__ ## get_policy,\
       function_prefix__ ## update_policy,\
       function_prefix__ ## get_stats  }
+void attestd__v1__rollout_service__list_apps(ProtobufCService *service,
+                                             const Attestd__V1__ListAppsRequest *input,
+                                             Attestd__V1__ListAppsResponse_Closure closure,
+                                             void *closure_data);
 void attestd__v1__rollout_service__get_policy(ProtobufCService *service,
                                               const Attestd__V1__GetPolicyRequest *input,
                                               Attestd__V1__GetPolicyResponse_Closure closure,
@@ -402,6 +477,8 @@ void attestd__v1__rollout_service__get_stats(ProtobufCService *service,
 extern const ProtobufCEnumDescriptor    attestd__v1__cohort__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__policy__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__ramp__descriptor;
+extern const ProtobufCMessageDescriptor attestd__v1__list_apps_request__descriptor;
+extern const ProtobufCMessageDescriptor attestd__v1__list_apps_response__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__get_policy_request__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__get_policy_response__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__update_policy_request__descriptor;

@@ -1,0 +1,148 @@
+import AttestEncoding
+package import AttestService
+package import AttestStore
+import CAttestMessages
+import FoundationEssentials
+
+package enum RolloutRPC {
+    package static let service = "attestd.v1.RolloutService"
+    package static let listApps = RPC<ListAppsRequest, ListAppsResponse>(path: "/\(service)/ListApps")
+    package static let getPolicy = RPC<GetPolicyRequest, Policy>(path: "/\(service)/GetPolicy")
+    package static let updatePolicy = RPC<UpdatePolicyRequest, Policy>(path: "/\(service)/UpdatePolicy")
+    package static let getStats = RPC<GetStatsRequest, GetStatsResponse>(path: "/\(service)/GetStats")
+}
+
+package struct ListAppsRequest: WireMessage {
+    package let encoded: [UInt8] = []
+
+    package init() {}
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        try Attestd__V1__ListAppsRequest.decode(bytes) { _ in }
+    }
+}
+
+package struct ListAppsResponse: WireMessage {
+    package let apps: [String]
+
+    package init(apps: [String]) {
+        self.apps = apps
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        apps = try Attestd__V1__ListAppsResponse.decode(bytes) {
+            UnsafeBufferPointer(start: $0.apps, count: $0.n_apps).map(\.name)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ListAppsResponse.encode { wire, arena in
+            (wire.n_apps, wire.apps) = arena.list(apps.map(arena.bytes))
+        }
+    }
+}
+
+package struct GetPolicyRequest: WireMessage {
+    package let app: String
+
+    package init(app: String) {
+        self.app = app
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        app = try Attestd__V1__GetPolicyRequest.decode(bytes) { $0.app.name }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__GetPolicyRequest.encode { wire, arena in wire.app = arena.bytes(app) }
+    }
+}
+
+package struct UpdatePolicyRequest: WireMessage, Equatable {
+    package let app: String
+    package let change: PolicyUpdate
+
+    package init(app: String, change: PolicyUpdate) {
+        self.app = app
+        self.change = change
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__UpdatePolicyRequest.decode(bytes) { (wire) throws(CallFailure) in
+            var change = PolicyUpdate()
+            // A client leaves out a policy whose every field is zero, which is how enforcement is turned off.
+            change.values = Policy(wire.policy?.pointee ?? Attestd__V1__Policy())
+            (change.expectedVersion, change.note) = (wire.expected_version, wire.note.text)
+            let mask = wire.update_mask?.pointee
+            for path in UnsafeBufferPointer(start: mask?.paths, count: mask?.n_paths ?? 0).lazy.map(\.name) {
+                guard let field = PolicyUpdate.Field(rawValue: path) else {
+                    let names = PolicyUpdate.Field.allCases.map(\.rawValue).joined(separator: ", ")
+                    throw .invalidArgument(
+                        "update_mask has \(quoted(path)), but the fields that can be set are \(names)")
+                }
+                change.fields.insert(field)
+            }
+            return UpdatePolicyRequest(app: wire.app.name, change: change)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__UpdatePolicyRequest.encode { wire, arena in
+            (wire.app, wire.policy) = (arena.bytes(app), arena.policy(change.values))
+            (wire.expected_version, wire.note) = (change.expectedVersion, arena.bytes(change.note))
+            wire.update_mask = arena.make(Google__Protobuf__FieldMask.self) {
+                ($0.n_paths, $0.paths) = arena.list(change.fields.map { arena.bytes($0.rawValue) })
+            }
+        }
+    }
+}
+
+/// It travels as a `GetPolicyResponse` or an `UpdatePolicyResponse`, which are the same on the wire.
+extension Policy: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__GetPolicyResponse.decode(bytes) { (wire) throws(CallFailure) in
+            guard let policy = wire.policy?.pointee else { throw .invalidArgument("policy is missing") }
+            return Policy(policy)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__GetPolicyResponse.encode { wire, arena in wire.policy = arena.policy(self) }
+    }
+
+    fileprivate init(_ wire: Attestd__V1__Policy) {
+        self.init()
+        (admitPercent, enforcePercent) = (wire.admit_percent, wire.enforce_percent)
+        admissionsPerSecond = wire.admissions_per_second
+        admissionsPerSubjectPerHour = wire.admissions_per_subject_per_hour
+        assertionsPerKeyPerMinute = wire.assertions_per_key_per_minute
+        (allowsUnsupported, failsOpen) = (wire.allow_unsupported != 0, wire.fail_open != 0)
+        (version, updatedAt) = (wire.version, wire.updated_at?.pointee.date)
+        let unset = Date(timeIntervalSince1970: 0)
+        ramp = (wire.ramp?.pointee).map {
+            Ramp(
+                startPercent: $0.start_percent, startedAt: $0.started_at?.pointee.date ?? unset,
+                targetPercent: $0.target_percent,
+                endsAt: $0.ends_at?.pointee.date ?? unset)
+        }
+    }
+}
+
+extension Arena {
+    fileprivate func policy(_ policy: Policy) -> UnsafeMutablePointer<Attestd__V1__Policy> {
+        make(Attestd__V1__Policy.self) { wire in
+            (wire.admit_percent, wire.enforce_percent) = (policy.admitPercent, policy.enforcePercent)
+            wire.admissions_per_second = policy.admissionsPerSecond
+            wire.admissions_per_subject_per_hour = policy.admissionsPerSubjectPerHour
+            wire.assertions_per_key_per_minute = policy.assertionsPerKeyPerMinute
+            (wire.allow_unsupported, wire.fail_open) = (policy.allowsUnsupported ? 1 : 0, policy.failsOpen ? 1 : 0)
+            (wire.version, wire.updated_at) = (policy.version, timestamp(policy.updatedAt))
+            wire.ramp = policy.ramp.map { ramp in
+                make(Attestd__V1__Ramp.self) {
+                    ($0.start_percent, $0.started_at) = (ramp.startPercent, timestamp(ramp.startedAt))
+                    ($0.target_percent, $0.ends_at) = (ramp.targetPercent, timestamp(ramp.endsAt))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+package import AttestService
+import CAttestMessages
+
+package struct GetStatsRequest: WireMessage {
+    package let app: String
+    package let window: Duration?
+
+    package init(app: String, window: Duration?) {
+        self.app = app
+        self.window = window
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        (app, window) = try Attestd__V1__GetStatsRequest.decode(bytes) { ($0.app.name, $0.window?.pointee.duration) }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__GetStatsRequest.encode { wire, arena in
+            (wire.app, wire.window) = (arena.bytes(app), arena.duration(window))
+        }
+    }
+}
+
+package struct GetStatsResponse: WireMessage, Equatable {
+    package let outcomes: [OutcomeCount]
+
+    package init(outcomes: [OutcomeCount]) {
+        self.outcomes = outcomes
+    }
+
+    /// Skips the rows that only a later version knows.
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        outcomes = try Attestd__V1__GetStatsResponse.decode(bytes) { wire in
+            elements(wire.n_outcomes, wire.outcomes).compactMap { row in
+                guard let call = CallKind(rawValue: row.call.name), let reason = Reason(rawValue: row.reason.rawValue),
+                    let cohort = Cohort(rawValue: row.cohort.rawValue)
+                else { return nil }
+                return OutcomeCount(call: call, reason: reason, cohort: cohort, count: row.count, denied: row.denied)
+            }
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__GetStatsResponse.encode { wire, arena in
+            let rows = outcomes.map { row -> UnsafeMutablePointer<Attestd__V1__Outcome>? in
+                arena.make(Attestd__V1__Outcome.self) {
+                    ($0.call, $0.count, $0.denied) = (arena.bytes(row.call.rawValue), row.count, row.denied)
+                    ($0.reason.rawValue, $0.cohort.rawValue) = (row.reason.rawValue, row.cohort.rawValue)
+                }
+            }
+            (wire.n_outcomes, wire.outcomes) = arena.list(rows)
+        }
+    }
+}
+
+extension Cohort {
+    /// The contract's name without its prefix, such as `SHADOW`.
+    package var name: String {
+        enumName(rawValue, in: attestd__v1__cohort__descriptor, after: "COHORT_")
+    }
+}

@@ -1,0 +1,100 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+import AttestStore
+import AttestSystem
+import FoundationEssentials
+
+/// One lane's numbers at a moment. Lanes count for themselves, so a call takes no lock to be counted.
+struct LaneReadings: Sendable {
+    let apps: [String: (outcomes: [Outcome: UInt64], admissions: [Admission: UInt64])]
+    /// By method path.
+    let callLatencies: [String: LatencyHistogram]
+    let redisLatency: LatencyHistogram
+    let redisIsUp: Bool
+    let queueDepth: Int
+    let callsInProgress: Int
+    let shed: [String: UInt64]
+}
+
+/// The page at /metrics. Its names are a promise, and docs/monitoring.md lists them.
+struct Metrics {
+    let lanes: [LaneReadings]
+    let apps: Apps.Shared
+
+    var text: String {
+        var page = Exposition()
+        addOutcomes(to: &page)
+        addPolicies(to: &page)
+        addLoad(to: &page)
+        page.begin("gauge", "attestd_build_info", "Always 1, with the version as a label.")
+        page.add(1, ["version": attestdVersion])
+        if let usage = try? ProcessUsage() {
+            page.begin("counter", "process_cpu_seconds_total", "User and system CPU time.")
+            page.add(usage.cpuTime.inSeconds)
+            page.begin("gauge", "process_resident_memory_bytes", "Resident memory.")
+            page.add(usage.residentBytes)
+        }
+        return page.text
+    }
+
+    private func addOutcomes(to page: inout Exposition) {
+        let names = apps.apps.map(\.settings.name)
+        let outcomes = names.flatMap { app in
+            sum { $0.apps[app]?.outcomes ?? [:] }.map { (app: app, outcome: $0, count: $1) }
+        }
+        page.begin("counter", "attestd_verdicts_total", "Verdicts of Attest, Assert and Evaluate.")
+        for (app, outcome, count) in outcomes where outcome.call != .challenge {
+            let (call, reason, cohort) = (outcome.call.rawValue, outcome.reason.name, outcome.cohort.name)
+            page.add(
+                count, ["app": app, "call": call, "reason": reason, "cohort": cohort, "allow": "\(!outcome.isDenied)"])
+        }
+        page.begin("counter", "attestd_challenges_total", "Answers to Challenge, for either purpose.")
+        for (app, outcome, count) in outcomes where outcome.call == .challenge {
+            page.add(count, ["app": app, "reason": outcome.reason.name, "cohort": outcome.cohort.name])
+        }
+        page.begin("counter", "attestd_admissions_total", "Requests to enrol a key, by result.")
+        for app in names {
+            let counts = sum { $0.apps[app]?.admissions ?? [:] }
+            for result in Admission.allCases { page.add(counts[result] ?? 0, ["app": app, "result": result.rawValue]) }
+        }
+    }
+
+    private func addPolicies(to page: inout Exposition) {
+        let policies = apps.apps.map { (app: $0.settings.name, policy: $0.policy.latest.at(Date())) }
+        let gauges: KeyValuePairs<String, (Policy) -> Double> = [
+            "admit_percent": { $0.admitPercent }, "enforce_percent": { $0.enforcePercent },
+            "admissions_per_second": { Double($0.admissionsPerSecond) },
+            "admissions_per_subject_per_hour": { Double($0.admissionsPerSubjectPerHour) },
+            "assertions_per_key_per_minute": { Double($0.assertionsPerKeyPerMinute) },
+            "allow_unsupported": { $0.allowsUnsupported ? 1 : 0 }, "fail_open": { $0.failsOpen ? 1 : 0 },
+            "version": { Double($0.version) },
+        ]
+        page.begin("gauge", "attestd_policy", "The policy that this server applies, by field.")
+        for (app, policy) in policies {
+            for (field, read) in gauges { page.add(read(policy), ["app": app, "field": field]) }
+        }
+    }
+
+    private func addLoad(to page: inout Exposition) {
+        page.begin("histogram", "attestd_call_duration_seconds", "From a request's last byte to its answer.")
+        let latencies = lanes.reduce(into: [:]) { $0.merge($1.callLatencies, uniquingKeysWith: +) }
+        for (path, histogram) in latencies.sorted(by: { $0.key < $1.key }) {
+            page.add(histogram, ["call": String(path.split(separator: "/").last ?? "")])
+        }
+        page.begin("histogram", "attestd_redis_duration_seconds", "From a Redis command to its reply.")
+        page.add(lanes.map(\.redisLatency).reduce(LatencyHistogram(), +))
+        page.begin("gauge", "attestd_redis_up", "1 if every connection to Redis is up.")
+        page.add(lanes.allSatisfy(\.redisIsUp) ? 1 : 0)
+        page.begin("gauge", "attestd_queue_depth", "Proofs that wait for a worker.")
+        page.add(lanes.map(\.queueDepth).reduce(0, +))
+        page.begin("gauge", "attestd_calls_in_progress", "Backend calls that are admitted and not yet answered.")
+        page.add(lanes.map(\.callsInProgress).reduce(0, +))
+        page.begin("counter", "attestd_shed_calls_total", "Calls refused or dropped, by the bound that they met.")
+        for (bound, count) in sum(\.shed).sorted(by: <) { page.add(count, ["bound": bound]) }
+    }
+
+    private func sum<Key>(_ counts: (LaneReadings) -> [Key: UInt64]) -> [Key: UInt64] {
+        lanes.reduce(into: [:]) { $0.merge(counts($1), uniquingKeysWith: +) }
+    }
+}

@@ -1,0 +1,49 @@
+import AttestCrypto
+import AttestEncoding
+package import AttestStore
+
+/// Where a subject stands in the rollout. The raw values are the contract's.
+package enum Cohort: UInt32, CaseIterable, Sendable {
+    case notAdmitted = 1
+    case shadow = 2
+    case enforced = 3
+}
+
+/// The published, sticky bucket of a subject: 0 to 9,999.
+func rolloutBucket(of subject: Subject, inApp name: String) -> Int {
+    Int(sha256(Array(name.utf8) + [UInt8(ascii: "\n")], subject.bytes)[..<8].bigEndianValue % 10_000)
+}
+
+extension Policy {
+    /// The bucket costs a hash, so it is not asked for when everyone is enforced.
+    func cohort(ofBucket bucket: @autoclosure () -> Int) -> Cohort {
+        guard enforcePercent < 100 else { return .enforced }
+        let bucket = Double(bucket())
+        if bucket < (enforcePercent * 100).rounded() { return .enforced }
+        return bucket < (admitPercent * 100).rounded() ? .shadow : .notAdmitted
+    }
+
+    /// Whether a request with this reason is served.
+    package func allows(_ reason: Reason, in cohort: Cohort) -> Bool {
+        switch reason {
+        case .ok: true
+        case .keyRevoked: false
+        case .unsupported where allowsUnsupported: true
+        case .storeUnavailable where failsOpen: true
+        default: cohort != .enforced
+        }
+    }
+
+    /// What is wrong with the two percentages, if anything.
+    package var percentageProblem: String? {
+        guard (0...100).contains(admitPercent) else {
+            return "admit_percent must be from 0 to 100, and is \(admitPercent)"
+        }
+        guard (0...100).contains(enforcePercent) else {
+            return "enforce_percent must be from 0 to 100, and is \(enforcePercent)"
+        }
+        guard enforcePercent > admitPercent else { return nil }
+        return "enforce_percent (\(enforcePercent)) may not exceed admit_percent (\(admitPercent)), "
+            + "or subjects who cannot enrol would be denied"
+    }
+}

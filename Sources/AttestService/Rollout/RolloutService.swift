@@ -1,0 +1,86 @@
+import AttestEncoding
+import AttestNetworking
+package import AttestStore
+
+/// Who made a call, for the audit log.
+package struct Caller: Sendable {
+    package let name: String
+    package let address: String
+
+    package init(name: String, address: String) {
+        self.name = name
+        self.address = address
+    }
+}
+
+/// A row of the statistics: one call, reason and cohort.
+package struct OutcomeCount: Equatable, Sendable {
+    package let call: CallKind
+    package let reason: Reason
+    package let cohort: Cohort
+    package var count: UInt64
+    package var denied: UInt64
+
+    package init(call: CallKind, reason: Reason, cohort: Cohort, count: UInt64, denied: UInt64) {
+        (self.call, self.reason, self.cohort, self.count, self.denied) = (call, reason, cohort, count, denied)
+    }
+}
+
+/// The calls of a rollout controller, on one loop.
+package final class RolloutService {
+    private let apps: Apps
+    /// Its own, so that an operator gets through while assertions are being shed.
+    private let calls = Budget(64)
+
+    package init(apps: Apps) {
+        self.apps = apps
+    }
+
+    package var appNames: [String] {
+        apps.all.map(\.rules.settings.name)
+    }
+
+    /// The policy that this server is applying, with or without Redis.
+    package func policy(of app: String) throws(CallFailure) -> Policy {
+        try apps.named(app).policy.current
+    }
+
+    package func update(_ app: String, with change: PolicyUpdate, by caller: Caller) async throws(CallFailure) -> Policy
+    {
+        let app = try apps.named(app)
+        guard !change.fields.isEmpty else { throw .invalidArgument("update_mask must name at least one field") }
+        guard change.note.utf8.count <= 1024 else { throw .invalidArgument("note may have at most 1024 bytes") }
+        try calls.admit()
+        defer { calls.giveBack() }
+        return try await app.policy.update(change, by: caller)
+    }
+
+    package func stats(of app: String, over window: Duration?) async throws(CallFailure) -> [OutcomeCount] {
+        let app = try apps.named(app)
+        let minutes = ((window?.inSeconds ?? 300) / 60).rounded(.up)
+        guard window ?? .zero >= .zero, minutes <= Double(StatsStore.keptMinutes) else {
+            throw .invalidArgument("window must be from 0 to one day")
+        }
+        try calls.admit()
+        defer { calls.giveBack() }
+        do {
+            return Self.rows(from: try await app.tally.sums(overMinutes: Int(minutes)))
+        } catch {
+            throw CallFailure(error)
+        }
+    }
+
+    private static func rows(from sums: [Outcome: UInt64]) -> [OutcomeCount] {
+        CallKind.allCases.flatMap { call in
+            Reason.allCases.flatMap { reason in
+                Cohort.allCases.compactMap { cohort in
+                    let sum = { sums[Outcome(call: call, reason: reason, cohort: cohort, isDenied: $0)] ?? 0 }
+                    let count = sum(true) + sum(false)
+                    return count == 0
+                        ? nil
+                        : OutcomeCount(call: call, reason: reason, cohort: cohort, count: count, denied: sum(true))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package import AttestRedis
+
+/// A token bucket on Redis's clock, so it is exact over any number of servers. A full one takes no memory.
+enum TokenBucket {
+    /// `draw` takes `amount` tokens and returns 0, or takes none and returns the milliseconds until there are enough.
+    static let lua = """
+        local function draw(name, amount, size, perSecond)
+          local time, state, tokens = redis.call('TIME'), redis.call('GET', name), size
+          local now = time[1] + time[2] / 1e6
+          if state then
+            local format, left, at = struct.unpack('>Bdd', state)
+            if format ~= 1 then error('a token bucket has an unknown format') end
+            now = math.max(now, at)
+            tokens = math.min(size, left + (now - at) * perSecond)
+          end
+          if tokens < amount then return math.ceil((amount - tokens) / perSecond * 1000) end
+          tokens = math.min(size, tokens - amount)
+          local untilFull = math.floor((size - tokens) / perSecond * 1000) + 1
+          redis.call('SET', name, struct.pack('>Bdd', 1, tokens, now), 'PX', string.format('%d', untilFull))
+          return 0
+        end
+
+        """
+}
+
+/// The two limits on one app's enrolments.
+package struct AdmissionBuckets {
+    package enum Refusal: Equatable, Sendable {
+        case subjectLimited(wait: Duration)
+        case budgetExhausted(wait: Duration)
+    }
+
+    private static let draw = RedisScript(
+        TokenBucket.lua + "return draw(KEYS[1], tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))")
+
+    private let redis: RedisClient
+    private let keyspace: Keyspace
+
+    package init(redis: RedisClient, keyspace: Keyspace) {
+        self.redis = redis
+        self.keyspace = keyspace
+    }
+
+    /// `perSecond` may not be 0. The two buckets are in different slots, so they are drawn from in turn.
+    package func admit(_ subject: Subject, perSecond: UInt32, perSubjectPerHour: UInt32) async throws(StoreUnavailable)
+        -> Refusal?
+    {
+        func drawOwn(_ amount: Int) -> StoreOperation<Duration?>? {
+            let size = Double(perSubjectPerHour)
+            return size == 0
+                ? nil : draw(amount, from: keyspace.admissions(of: subject), size: size, perSecond: size / 3600)
+        }
+        // The subject's own goes first, so that one who is refused draws nothing from everyone's.
+        if let wait = try await drawOwn(1)?.value { return .subjectLimited(wait: wait) }
+        let rate = Double(perSecond)
+        guard let wait = try await draw(1, from: keyspace.admissions, size: max(1, rate / 10), perSecond: rate).value
+        else { return nil }
+        // Otherwise a device that retries through a busy hour would lock itself out.
+        _ = try await drawOwn(-1)?.value
+        return .budgetExhausted(wait: wait)
+    }
+
+    /// The wait, if the bucket refuses.
+    private func draw(_ amount: Int, from name: [UInt8], size: Double, perSecond: Double) -> StoreOperation<Duration?> {
+        let command = RedisCommand(Self.draw, keyCount: 1).adding(name).adding(amount).adding("\(size)").adding(
+            "\(perSecond)")
+        return StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in
+            guard case .integer(let wait) = reply else { throw StoreUnavailable(unexpected: reply) }
+            return wait == 0 ? nil : .milliseconds(wait)
+        }
+    }
+}

@@ -1,0 +1,33 @@
+package import AttestRedis
+
+/// One app's policy, once it has been updated.
+package struct PolicyStore {
+    /// KEYS: policy. ARGV: the version that is expected there (8 bytes, or nothing for no record), the new record.
+    private static let replace = RedisScript(
+        """
+        if (redis.call('GET', KEYS[1]) or ''):sub(3, 10) ~= ARGV[1] then return 0 end
+        redis.call('SET', KEYS[1], ARGV[2])
+        return 1
+        """)
+
+    private let redis: RedisClient
+    private let name: [UInt8]
+
+    package init(redis: RedisClient, keyspace: Keyspace) {
+        self.redis = redis
+        name = keyspace.policy
+    }
+
+    package func read() -> StoreOperation<Policy?> {
+        StoreOperation(redis.send(RedisCommand("GET").adding(name))) { (reply) throws(StoreUnavailable) in
+            try reply.string().map(Policy.init)
+        }
+    }
+
+    /// False if what is stored is no longer `stored`.
+    package func replace(_ stored: Policy?, with policy: Policy) -> StoreOperation<Bool> {
+        let expected = stored.map { Array($0.record[2..<10]) } ?? []
+        let command = RedisCommand(Self.replace, keyCount: 1).adding(name).adding(expected).adding(policy.record)
+        return StoreOperation(redis.send(command)) { $0 == .integer(1) }
+    }
+}

@@ -1,0 +1,46 @@
+import AttestEncoding
+import AttestStore
+import FoundationEssentials
+
+/// A policy in the commands' JSON, with the contract's field names. Programs read these, so none may change.
+struct PolicyJSON: Encodable {
+    struct Ramp: Encodable {
+        let startPercent: Double
+        let startedAt: String
+        let targetPercent: Double
+        let endsAt: String
+    }
+
+    let admitPercent: Double
+    let enforcePercent: Double
+    let admissionsPerSecond: UInt32
+    let admissionsPerSubjectPerHour: UInt32
+    let assertionsPerKeyPerMinute: UInt32
+    let allowUnsupported: Bool
+    let failOpen: Bool
+    let ramp: Ramp?
+    let version: UInt64
+    let updatedAt: String?
+
+    init(_ policy: Policy) {
+        (admitPercent, enforcePercent) = (policy.admitPercent, policy.enforcePercent)
+        admissionsPerSecond = policy.admissionsPerSecond
+        admissionsPerSubjectPerHour = policy.admissionsPerSubjectPerHour
+        assertionsPerKeyPerMinute = policy.assertionsPerKeyPerMinute
+        (allowUnsupported, failOpen) = (policy.allowsUnsupported, policy.failsOpen)
+        (version, updatedAt) = (policy.version, policy.updatedAt?.rfc3339)
+        ramp = policy.ramp.map {
+            Ramp(
+                startPercent: $0.startPercent, startedAt: $0.startedAt.rfc3339, targetPercent: $0.targetPercent,
+                endsAt: $0.endsAt.rfc3339)
+        }
+    }
+}
+
+/// One line, with keys in snake case and in a fixed order.
+func jsonLine(_ value: some Encodable) throws -> String {
+    let encoder = JSONEncoder()
+    encoder.keyEncodingStrategy = .convertToSnakeCase
+    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+    return String(decoding: try encoder.encode(value), as: UTF8.self)
+}

@@ -1,0 +1,121 @@
+import AttestEncoding
+package import AttestService
+import AttestStore
+import AttestSystem
+import FoundationEssentials
+
+/// What an operator asks of a policy.
+package enum RolloutAction {
+    case set(PolicyUpdate)
+    /// `users` is the size of the whole user base, if it is known.
+    case ramp(to: Double, over: Duration, users: Int?)
+    case pause
+    case shadow
+
+    var change: PolicyUpdate {
+        var change = PolicyUpdate()
+        switch self {
+        case .set(let given):
+            change = given
+        case .ramp(let target, let duration, _):
+            change.fields = [.ramp]
+            change.values.ramp = Policy.Ramp(
+                startPercent: 0, startedAt: Date(), targetPercent: target, endsAt: Date() + duration.inSeconds)
+        case .pause:
+            (change.fields, change.values.admissionsPerSecond) = ([.admissionsPerSecond], 0)
+        case .shadow:
+            (change.fields, change.values.enforcePercent) = ([.enforcePercent], 0)
+        }
+        return change
+    }
+
+    /// What the operator should know about the policy that resulted.
+    func warnings(about policy: Policy) -> [String] {
+        var warnings: [String] = []
+        if case .shadow = self { return warnings }
+        if policy.admissionsPerSecond == 0, policy.enforcePercent > 0 {
+            warnings.append(
+                "enrolment is paused while \(percentText(policy.enforcePercent))% of subjects are enforced, "
+                    + "so their new installations will be denied; attestd rollout shadow stops denying")
+        }
+        if case .ramp(let target, let duration, let users?) = self {
+            let start = policy.ramp?.startPercent ?? policy.admitPercent
+            warnings += Self.paceWarnings(
+                perSecond: Double(users) * (target - start) / 100 / duration.inSeconds, over: duration, under: policy)
+        }
+        return warnings
+    }
+
+    private static func paceWarnings(perSecond: Double, over duration: Duration, under policy: Policy) -> [String] {
+        let inADay = perSecond * min(duration.inSeconds, 86400)
+        let pace = "this ramp admits \(fixed(perSecond, decimals: 1)) users a second"
+        var warnings: [String] = []
+        if inADay > 10_000_000 {
+            warnings.append(
+                "this ramp admits \(grouped(Int(inADay))) users in a day, and Apple asks for at most 10,000,000")
+        }
+        if perSecond >= 100 {
+            let enough = Duration.seconds(((perSecond * duration.inSeconds / 99) / 3600).rounded(.up) * 3600)
+            warnings.append("\(pace), and Apple asks for under 100; --over \(enough.text) would keep to that")
+        }
+        if perSecond > Double(policy.admissionsPerSecond) {
+            warnings.append(
+                "\(pace), and admissions_per_second is \(policy.admissionsPerSecond), so enrolment will fall behind it")
+        }
+        return warnings
+    }
+}
+
+extension RolloutClient {
+    /// Changes each app, and prints a result for each. One that fails does not stop the others.
+    package func perform(
+        _ action: RolloutAction, on apps: [String], note: String, expectedVersion: UInt64, asJSON: Bool
+    ) throws {
+        var failures: [String] = []
+        for app in apps {
+            var change = action.change
+            (change.note, change.expectedVersion) = (note, expectedVersion)
+            do {
+                // Only to show what changed, which also tells the operator how to undo it.
+                let old = try policy(of: app)
+                let new = try update(app, with: change)
+                let report = ChangeReport(app: app, old: old, new: new, warnings: action.warnings(about: new))
+                Console.output.write(asJSON ? try report.json : report.text)
+                for warning in report.warnings { Console.error.write("warning: \(warning)") }
+            } catch {
+                failures.append("\(escaped(app)): \(error)")
+            }
+        }
+        guard failures.isEmpty else { throw ToolFailure(failures.joined(separator: "\n")) }
+    }
+}
+
+private struct ChangeReport {
+    let app: String
+    let old: Policy
+    let new: Policy
+    let warnings: [String]
+
+    var text: String {
+        let changes = PolicyUpdate.Field.allCases.filter { old.text(of: $0) != new.text(of: $0) }.map { field in
+            field == .ramp
+                ? "  ramp: \(new.rampText(at: Date()))"
+                : "  \(field.rawValue): \(old.text(of: field)) -> \(new.text(of: field))"
+        }
+        return
+            (["\(escaped(app)): policy version \(new.version)"] + (changes.isEmpty ? ["  no value changed"] : changes))
+            .joined(separator: "\n")
+    }
+
+    var json: String {
+        get throws {
+            struct Shape: Encodable {
+                let app: String
+                let previous: PolicyJSON
+                let policy: PolicyJSON
+                let warnings: [String]
+            }
+            return try jsonLine(Shape(app: app, previous: PolicyJSON(old), policy: PolicyJSON(new), warnings: warnings))
+        }
+    }
+}

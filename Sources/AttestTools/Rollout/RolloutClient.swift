@@ -1,0 +1,51 @@
+import AttestAPI
+import AttestEncoding
+import AttestGRPC
+package import AttestNetworking
+import AttestService
+import AttestStore
+
+/// A connection to a server's `RolloutService`, with calls that block.
+package final class RolloutClient {
+    private let loop = EventLoop(label: "attestd.client")
+    private let address: Endpoint
+
+    package init(address: Endpoint) {
+        self.address = address
+    }
+
+    package func appNames() throws -> [String] {
+        try call(RolloutRPC.listApps, ListAppsRequest()).apps
+    }
+
+    /// The app that was named or, on a server with only one, that one.
+    package func app(named name: String?) throws -> String {
+        if let name { return name }
+        let names = try appNames()
+        guard names.count == 1 else {
+            throw ToolFailure("give --app, as one of \(escaped(names.joined(separator: ", ")))")
+        }
+        return names[0]
+    }
+
+    func policy(of app: String) throws -> Policy {
+        try call(RolloutRPC.getPolicy, GetPolicyRequest(app: app))
+    }
+
+    func update(_ app: String, with change: PolicyUpdate) throws -> Policy {
+        try call(RolloutRPC.updatePolicy, UpdatePolicyRequest(app: app, change: change))
+    }
+
+    func stats(of app: String, over window: Duration) throws -> [OutcomeCount] {
+        try call(RolloutRPC.getStats, GetStatsRequest(app: app, window: window)).outcomes
+    }
+
+    /// Each call connects anew, so that a watch outlasts a restart of the server.
+    private func call<Request, Response>(_ rpc: RPC<Request, Response>, _ request: Request) throws -> Response {
+        try loop.blockingRun { [self] () async throws -> Response in
+            let channel = try await GRPCChannel(to: address, on: loop, timeout: .seconds(10))
+            defer { channel.close() }
+            return try await rpc.call(request, on: channel)
+        }
+    }
+}

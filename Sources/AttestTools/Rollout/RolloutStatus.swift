@@ -1,0 +1,132 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+import AttestStore
+import AttestSystem
+import FoundationEssentials
+import Glibc
+
+/// Where one app's rollout stands.
+struct RolloutStatus {
+    let app: String
+    let policy: Policy
+    let window: Duration
+    let outcomes: [OutcomeCount]
+
+    /// Challenges have no verdict, so they are in neither share.
+    private var verdicts: [OutcomeCount] {
+        outcomes.filter { $0.call != .challenge }
+    }
+
+    var verdictCount: UInt64 {
+        verdicts.map(\.count).reduce(0, +)
+    }
+
+    var denied: UInt64 {
+        verdicts.map(\.denied).reduce(0, +)
+    }
+
+    var deniedAtFullEnforcement: UInt64 {
+        verdicts.filter { !policy.allows($0.reason, in: .enforced) }.map(\.count).reduce(0, +)
+    }
+
+    func text(at now: Date) -> String {
+        let origin = policy.updatedAt.map { "updated \($0.rfc3339)" } ?? "from the configuration"
+        let settings = PolicyUpdate.Field.allCases.map {
+            [$0.rawValue, $0 == .ramp ? policy.rampText(at: now) : policy.text(of: $0)]
+        }
+        let head = "\(escaped(app)): policy version \(policy.version), \(origin)\n\n\(table(settings))\n\n"
+        let span = "the last \(window.text) and the current minute"
+        guard !outcomes.isEmpty else { return head + "No calls in \(span)." }
+        let rows = outcomes.map {
+            [$0.call.rawValue, $0.reason.name, $0.cohort.name, grouped(Int($0.count)), grouped(Int($0.denied))]
+        }
+        let shares = [("denied now", denied), ("denied at full enforcement", deniedAtFullEnforcement)].map {
+            label, count in
+            [
+                label, "\(fixed(share(count) * 100, decimals: 2))%",
+                "\(grouped(Int(count))) of \(grouped(Int(verdictCount))) verdicts",
+            ]
+        }
+        return head + "Calls on all servers in \(span):\n\n"
+            + table([["CALL", "REASON", "COHORT", "COUNT", "DENIED"]] + rows, numericFrom: 3) + "\n\n"
+            + table(shares, numericFrom: 1)
+    }
+
+    var json: String {
+        get throws {
+            struct Row: Encodable {
+                let call, reason, cohort: String
+                let count, denied: UInt64
+            }
+            struct Shape: Encodable {
+                let app: String
+                let policy: PolicyJSON
+                let windowSeconds: Double
+                let outcomes: [Row]
+                let verdicts: UInt64
+                let deniedShare, deniedShareAtFullEnforcement: Double
+            }
+            let rows = outcomes.map {
+                Row(
+                    call: $0.call.rawValue, reason: $0.reason.name, cohort: $0.cohort.name, count: $0.count,
+                    denied: $0.denied)
+            }
+            return try jsonLine(
+                Shape(
+                    app: app, policy: PolicyJSON(policy), windowSeconds: window.inSeconds, outcomes: rows,
+                    verdicts: verdictCount,
+                    deniedShare: share(denied), deniedShareAtFullEnforcement: share(deniedAtFullEnforcement)))
+        }
+    }
+
+    private func share(_ count: UInt64) -> Double {
+        Double(count) / Double(max(1, verdictCount))
+    }
+
+    private func table(_ rows: [[String]], numericFrom: Int = .max) -> String {
+        let widths = rows[0].indices.map { column in rows.map(\.[column].count).max() ?? 0 }
+        return rows.map { row in
+            let cells = row.enumerated().map { column, cell in
+                let padding = String(repeating: " ", count: widths[column] - cell.count)
+                return column >= numericFrom ? padding + cell : cell + padding
+            }
+            return "  " + cells.joined(separator: "  ").trimmed
+        }.joined(separator: "\n")
+    }
+}
+
+extension Policy {
+    func rampText(at now: Date) -> String {
+        guard let ramp else { return "none" }
+        let (left, whole) = (max(0, ramp.endsAt.timeIntervalSince(now)), ramp.endsAt.timeIntervalSince(ramp.startedAt))
+        let shown = Duration.seconds(left > 3600 ? (left / 60).rounded() * 60 : left.rounded())
+        return "\(percentText(ramp.startPercent))% to \(percentText(ramp.targetPercent))% by \(ramp.endsAt.rfc3339); "
+            + "\(percentText(max(0, 100 - 100 * left / whole).rounded(.down)))% done, \(shown.text) left"
+    }
+}
+
+extension RolloutClient {
+    /// With `watching`, it prints again every two seconds until it is interrupted or nobody reads.
+    package func printStatus(of apps: [String], over window: Duration, asJSON: Bool, watching: Bool) throws {
+        func page() throws -> String {
+            let statuses = try apps.map {
+                RolloutStatus(
+                    app: $0, policy: try policy(of: $0), window: window, outcomes: try stats(of: $0, over: window))
+            }
+            return try statuses.map { asJSON ? try $0.json : $0.text(at: Date()) }.joined(
+                separator: asJSON ? "\n" : "\n\n")
+        }
+        let clear = watching && !asJSON && Console.output.isTerminal ? "\u{1B}[H\u{1B}[2J" : ""
+        var isRead = Console.output.write(clear + (try page()))
+        while watching, isRead {
+            sleep(2)
+            do {
+                isRead = Console.output.write(clear + (try page()))
+            } catch {
+                // An incident is when a watch is needed most.
+                Console.error.write("\(Date().rfc3339): \(error)")
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+import AttestEncoding
+import AttestNetworking
+import AttestServer
+import AttestService
+import AttestStore
+import AttestTools
+
+extension Command {
+    static var rollout: Command {
+        Command(
+            name: "rollout", summary: "Watch and steer who may enrol and who is denied",
+            body: .group([rolloutStatus, rolloutSet, rolloutRamp, rolloutPause, rolloutShadow]))
+    }
+
+    private static var rolloutStatus: Command {
+        let options = [
+            Option("--window", "DURATION", help: "How far back to count, up to 1d (default: 5m)"),
+            Option("--watch", help: "Refresh every two seconds"),
+        ]
+        return Command(
+            name: "status", summary: "Show the policy, the outcomes, and the share that is and would be denied",
+            details: "Without --app, it shows every app.", options: options + commonOptions,
+            body: .action { arguments in
+                let window = try arguments.duration("--window", in: .zero ... .seconds(86400)) ?? .seconds(300)
+                let client = try RolloutClient(arguments)
+                try client.printStatus(
+                    of: arguments["--app"].map { [$0] } ?? client.appNames(), over: window,
+                    asJSON: arguments.has("--json"),
+                    watching: arguments.has("--watch"))
+            })
+    }
+
+    private static var rolloutSet: Command {
+        change(
+            "set", "Change some fields of the policy", details: "Setting --admit-percent ends a ramp.",
+            options: [
+                Option("--admit-percent", "PERCENT", help: "Who may enrol a key"),
+                Option("--enforce-percent", "PERCENT", help: "Who is denied on failure, up to --admit-percent"),
+                Option("--admissions-per-second", "N", help: "Enrolments over all servers; 0 pauses them"),
+                Option("--admissions-per-subject-per-hour", "N", help: "0 is unlimited"),
+                Option("--assertions-per-key-per-minute", "N", help: "0 is unlimited"),
+                Option("--allow-unsupported", "true|false", help: "Allow apps that report no support"),
+                Option("--fail-open", "true|false", help: "Allow well-formed proofs while Redis is unavailable"),
+            ]
+        ) { .set(try PolicyUpdate($0)) }
+    }
+
+    private static var rolloutRamp: Command {
+        change(
+            "ramp", "Raise admit_percent evenly over time",
+            options: [
+                Option("--to", "PERCENT", help: "The target"), Option("--over", "DURATION", help: "Such as 5d or 36h"),
+                Option("--users", "N", help: "How many users the app has, to check the pace against Apple's limits"),
+            ]
+        ) { arguments in
+            guard let target = try arguments.percent("--to"),
+                let duration = try arguments.duration("--over", in: .seconds(1) ... .seconds(3650 * 86400))
+            else { throw Misuse("give --to PERCENT and --over DURATION") }
+            return .ramp(to: target, over: duration, users: try arguments.integer("--users", in: 1...10_000_000_000))
+        }
+    }
+
+    private static var rolloutPause: Command {
+        change("pause", "Stop enrolment", details: "To resume, use attestd rollout set --admissions-per-second N.") {
+            _ in .pause
+        }
+    }
+
+    private static var rolloutShadow: Command {
+        change(
+            "shadow", "Stop denying, and go on verifying and counting", details: "Revoked keys are still denied.",
+            options: [Option("--all", help: "Every app")]
+        ) { _ in .shadow }
+    }
+
+    private static var commonOptions: [Option] {
+        [
+            Option("--app", "NAME", help: "The app, which a server with only one does not need"),
+            Option("--address", "HOST:PORT", help: "The server (default: \(Configuration.usualListen))"),
+            Option("--json", help: "Print a line of JSON for each app"),
+        ]
+    }
+
+    private static func change(
+        _ name: String, _ summary: String, details: String = "", options: [Option] = [],
+        action: @escaping (Arguments) throws -> RolloutAction
+    ) -> Command {
+        let audit = [
+            Option("--note", "TEXT", help: "Why, for the audit log"),
+            Option("--expected-version", "N", help: "Change nothing if the policy has another version"),
+        ]
+        return Command(
+            name: name, summary: summary, details: details, options: options + audit + commonOptions,
+            body: .action { arguments in
+                let action = try action(arguments)
+                let version = try arguments.integer("--expected-version", in: 1...Int.max) ?? 0
+                guard !arguments.has("--all") || (!arguments.has("--app") && version == 0) else {
+                    throw Misuse("--all does not go with --app or --expected-version")
+                }
+                let client = try RolloutClient(arguments)
+                let apps = try arguments.has("--all") ? client.appNames() : [client.app(named: arguments["--app"])]
+                try client.perform(
+                    action, on: apps, note: arguments["--note"] ?? "rollout \(name)", expectedVersion: UInt64(version),
+                    asJSON: arguments.has("--json"))
+            })
+    }
+}
+
+extension RolloutClient {
+    fileprivate convenience init(_ arguments: Arguments) throws(Misuse) {
+        self.init(address: try arguments.endpoint("--address") ?? Configuration.usualListen)
+    }
+}
+
+extension PolicyUpdate {
+    fileprivate init(_ arguments: Arguments) throws(Misuse) {
+        self.init()
+        func take<Value>(
+            _ field: Field, into path: WritableKeyPath<Policy, Value>, _ read: (String) throws(Misuse) -> Value?
+        ) throws(Misuse) {
+            guard let value = try read("--" + field.rawValue.replacing("_", with: "-")) else { return }
+            values[keyPath: path] = value
+            fields.insert(field)
+        }
+        func rate(_ name: String) throws(Misuse) -> UInt32? {
+            try arguments.integer(name, in: 0...Int(UInt32.max)).map(UInt32.init)
+        }
+        try take(.admitPercent, into: \.admitPercent, arguments.percent)
+        try take(.enforcePercent, into: \.enforcePercent, arguments.percent)
+        try take(.admissionsPerSecond, into: \.admissionsPerSecond, rate)
+        try take(.admissionsPerSubjectPerHour, into: \.admissionsPerSubjectPerHour, rate)
+        try take(.assertionsPerKeyPerMinute, into: \.assertionsPerKeyPerMinute, rate)
+        try take(.allowUnsupported, into: \.allowsUnsupported, arguments.truth)
+        try take(.failOpen, into: \.failsOpen, arguments.truth)
+        guard !fields.isEmpty else { throw Misuse("give at least one field to change") }
+    }
+}
