@@ -2,6 +2,8 @@
 
 attestd := .build/release/attestd
 venv := .build/venv
+stubs := .build/python/attestd
+protos := $(wildcard Protos/attestd/v1/*.proto)
 swift_files := Package.swift Sources Tests
 # The program carries Swift's runtime. Run-time exclusivity checks cost 2% of a call, and stay on in the tests.
 release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
@@ -18,11 +20,12 @@ run: build
 demo: build
 	@$(attestd) demo
 
-test: build $(venv)/ready
+test: build $(stubs)
+	@Scripts/setup test
 	swift test
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
-lint: $(venv)/ready
+lint: $(stubs)
 	@Scripts/setup lint
 	swift format lint --strict --recursive --parallel $(swift_files)
 	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
@@ -30,6 +33,7 @@ lint: $(venv)/ready
 	shellcheck Scripts/setup Scripts/generate .ci/run
 	$(venv)/bin/ruff check
 	$(venv)/bin/ruff format --check
+	$(venv)/bin/mypy
 
 format: $(venv)/ready
 	swift format --in-place --recursive --parallel $(swift_files)
@@ -43,7 +47,12 @@ clean:
 	rm -rf .build
 
 $(venv)/ready: Tests/requirements.txt
-	@Scripts/setup test
+	@Scripts/setup python
 	python3 -m venv $(venv)
 	$(venv)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+$(stubs): $(protos) $(venv)/ready
+	@mkdir -p $(@D)
+	$(venv)/bin/python -m grpc_tools.protoc -I Protos --python_out=$(@D) --pyi_out=$(@D) --grpc_python_out=$(@D) $(protos)
 	@touch $@

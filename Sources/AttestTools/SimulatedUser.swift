@@ -15,7 +15,7 @@ struct SimulatedUser: Sendable {
         let request = ChallengeRequest(app: app, subject: subject, purpose: purpose)
         let response = try await AppAttestRPC.challenge.call(request, on: channel)
         guard let challenge = response.challenge else {
-            throw ToolFailure("the server refused a challenge: \(response.reason.name)")
+            throw ToolFailure("the server refused a challenge: \(response.reason.name); see attestd rollout status")
         }
         return challenge.text
     }

@@ -41,6 +41,21 @@ private let repository = Files.folder(of: Files.folder(of: Files.folder(of: #fil
         )
     }
 
+    @Test func rolloutMessagesRoundTrip() throws {
+        var change = PolicyUpdate()
+        (change.fields, change.note, change.expectedVersion) = (Set(PolicyUpdate.Field.allCases), "why", 4)
+        let date = Date(timeIntervalSince1970: 1e9)
+        change.values.ramp = Policy.Ramp(startPercent: 1, startedAt: date, targetPercent: 2.5, endsAt: date + 1)
+        try roundTrip(UpdatePolicyRequest(app: "shop", change: change))
+        try roundTrip(
+            GetStatsResponse(outcomes: [
+                OutcomeCount(call: .assert, reason: .malformed, cohort: .shadow, count: 3, denied: 2)
+            ]))
+        try roundTrip(EvaluateRequest(app: "shop", subject: makeSubject(), claimsUnsupported: true))
+        try roundTrip(EvaluateResponse(verdict: .ok, subjectHasKeys: true))
+        try roundTrip(ChallengeResponse(reason: .rateLimited, retryAfter: .milliseconds(1001)))
+    }
+
     @Test func aNULDoesNotEndASubject() {
         #expect(throws: CallFailure.invalidArgument(#"subject "a\u{0}b" has a control character"#)) {
             try ChallengeRequest(decoding: [0x12, 3] + bytes("a\0b") + [0x18, 1])

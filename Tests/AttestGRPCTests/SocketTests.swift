@@ -57,7 +57,7 @@ private final class Fixture {
             #expect(await fixture.status(of: "/echo", largest + [7]).code == .resourceExhausted)
             let afterwards = try await fixture.channel.call("/echo", [])
             #expect(afterwards.isEmpty)
-            #expect(fixture.server.requestBudget.left == 64 << 20)
+            #expect(fixture.server.requestBudget.inUse == 0)
         }
     }
 
@@ -71,7 +71,7 @@ private final class Fixture {
     @Test func theServerEndsACallAtItsDeadline() async throws {
         try await Fixture.run(timeout: .milliseconds(500)) { fixture, _ in
             #expect(await fixture.status(of: "/hold").code == .deadlineExceeded)
-            #expect(fixture.held.map(\.lifetime.isOver) == [true])
+            #expect(fixture.held.map(\.lifetime.isOver) == [true] && fixture.server.expiredCalls == 1)
         }
     }
 
@@ -82,9 +82,9 @@ private final class Fixture {
             #expect(await fixture.status(of: "/echo", request).code == .unavailable)
             fixture.channel.close()
             try await eventually { fixture.held[0].lifetime.isOver }
-            #expect(fixture.server.requestBudget.left == 400)
+            #expect(fixture.server.requestBudget.inUse == 600)
             fixture.held[0].succeed([])
-            #expect(fixture.server.requestBudget.left == 1000)
+            #expect(fixture.server.requestBudget.inUse == 0)
         }
     }
 

@@ -2,6 +2,7 @@ import AttestNetworking
 import AttestRedis
 import AttestService
 import AttestSimulator
+import AttestStore
 import AttestSystem
 import AttestTestSupport
 import AttestVerifier
@@ -30,12 +31,16 @@ private func load(_ content: [UInt8]) async throws -> Configuration {
         #expect(
             try await load(bytes(minimal)).summary == """
                 listen   127.0.0.1:50051
+                metrics  127.0.0.1:9464
                 workers  one for each usable CPU
                 redis    private, with its data in FOLDER/data
                 app      shop: ABCDE12345.com.example.shop, production, Apple's roots
                          attest: challenge required (15m), receipt at most 5m old and kept
                          assert: challenge required (5m), counter window 0
                          builds: any category
+                         policy until the first update: admit_percent=100 enforce_percent=100 \
+                admissions_per_second=90 admissions_per_subject_per_hour=10 assertions_per_key_per_minute=0 \
+                allow_unsupported=false fail_open=false ramp=none
                 """)
     }
 
@@ -44,6 +49,7 @@ private func load(_ content: [UInt8]) async throws -> Configuration {
             bytes(
                 """
                 listen: "[::]:1"
+                metrics_listen: localhost:2
                 allow_anonymous: yes
                 workers: ${N}
                 redis: {url: "redis://:${SECRET}@cache/2", prefix: "p:", timeout: 2s, cluster: false, min_replicas: 0}
@@ -70,20 +76,20 @@ private func load(_ content: [UInt8]) async throws -> Configuration {
                      attest: challenge optional (1h), receipt at most 2m old and not kept
                      assert: challenge optional (1m30s), counter window 64
                      builds: app_store, testflight; not version "1.10"
+                     policy until the first update: admit_percent=12.5 enforce_percent=1 admissions_per_second=1000 \
+            admissions_per_subject_per_hour=10 assertions_per_key_per_minute=0 allow_unsupported=false \
+            fail_open=true ramp=none
             """
         #expect(
             configuration.summary == """
                 listen   [::]:1
+                metrics  localhost:2
                 workers  7
                 redis    cache:6379, database 2, prefix "p:"
                 app      shop: \(app)
                 app      copy: \(app)
                 """)
         #expect(configuration.redis?.password == "hunter2${X}" && configuration.redis?.timeout == .seconds(2))
-        let policy = configuration.apps[0].policy
-        #expect(
-            policy.admitPercent == 12.5 && policy.enforcePercent == 1 && policy.admissionsPerSecond == 1000
-                && policy.failsOpen)
     }
 
     @Test(arguments: [

@@ -3,6 +3,7 @@ import AttestRedis
 import AttestService
 import AttestSimulator
 import AttestStore
+import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials
@@ -11,6 +12,8 @@ import Testing
 /// The service on a real Redis, with one user who has one device.
 final class Backend {
     let redis: LiveRedis
+    let apps: Apps
+    let rollout: RolloutService
     let service: AppAttestService
     var subject: Subject
     var device = makeDevice(.macOS27)
@@ -21,12 +24,15 @@ final class Backend {
     ) throws {
         var app = AppSettings(name: "shop", appID: testAppID)
         (app.environment, app.testRoots) = (.development, try testRoots())
+        (app.policy.admissionsPerSecond, app.policy.admissionsPerSubjectPerHour) = (1_000_000, 0)
         configure(&app)
         self.redis = redis
         subject = try makeSubject()
-        service = AppAttestService(
-            apps: [app], redis: redis.client, prefix: "attestd:", pool: WorkerPool(workers: 2, serving: redis.loop),
-            verifyAt: verifyAt, limits: limits)
+        apps = Apps(
+            Apps.Shared([app], prefix: "attestd:", verifyAt: verifyAt, log: .silent), redis: redis.client,
+            pool: WorkerPool(workers: 2, serving: redis.loop))
+        service = AppAttestService(apps: apps, limits: limits)
+        rollout = RolloutService(apps: apps)
     }
 
     func challenge(for purpose: ChallengePurpose) async throws -> [UInt8] {

@@ -24,7 +24,8 @@ import Testing
             for (fault, reason) in faults {
                 #expect(try await backend.attest(backend.attestation(fault: fault)) == reason)
             }
-            #expect(try await redis.names().map { $0.contains(":attest:") } == faults.map { _ in true })
+            #expect(
+                try await redis.names(matching: "*:dev:*").map { $0.contains(":attest:") } == faults.map { _ in true })
         }
     }
 

@@ -1,5 +1,7 @@
 import AttestNetworking
+import AttestService
 import AttestSimulator
+import AttestStore
 import AttestTestSupport
 import Testing
 
@@ -31,5 +33,30 @@ import Testing
             let failure = #expect(throws: ToolFailure.self) { try TestAuthority(file: "\(folder)/roots.pem") }
             #expect(failure?.description.contains("is not a test authority") == true)
         }
+    }
+}
+
+@Suite struct RolloutReportTests {
+    @Test func theSharesLeaveOutChallengesAndWhatThePolicyAllows() {
+        var policy = Policy()
+        policy.allowsUnsupported = true
+        let rows: [(CallKind, Reason, Cohort, UInt64, UInt64)] = [
+            (.challenge, .notAdmitted, .notAdmitted, 500, 0), (.assert, .ok, .shadow, 80, 0),
+            (.assert, .keyUnknown, .enforced, 2, 2),
+            (.evaluate, .noProof, .notAdmitted, 8, 0), (.evaluate, .unsupported, .enforced, 10, 0),
+        ]
+        let status = RolloutStatus(
+            app: "shop", policy: policy, window: .seconds(60),
+            outcomes: rows.map { OutcomeCount(call: $0, reason: $1, cohort: $2, count: $3, denied: $4) })
+        #expect([status.verdictCount, status.denied, status.deniedAtFullEnforcement] == [100, 2, 10])
+    }
+
+    @Test(arguments: [(30_000_000, 0), (41_000_000, 1), (45_000_000, 2), (51_000_000, 3)])
+    func aRampIsCheckedAgainstTheBudgetAndApplesTwoLimits(users: Int, warnings: Int) {
+        var policy = Policy()
+        (policy.admitPercent, policy.enforcePercent) = (0, 0)
+        #expect(
+            RolloutAction.ramp(to: 100, over: .seconds(5 * 86400), users: users).warnings(about: policy).count
+                == warnings)
     }
 }

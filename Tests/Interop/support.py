@@ -10,7 +10,8 @@ from pathlib import Path
 
 import grpc
 
-ATTESTD = os.environ.get("ATTESTD", str(Path(__file__).resolve().parents[2] / ".build/release/attestd"))
+REPOSITORY = Path(__file__).resolve().parents[2]
+ATTESTD = os.environ.get("ATTESTD", str(REPOSITORY / ".build/release/attestd"))
 APP = {"name": "shop", "app_id": "ABCDE12345.com.example.shop"}
 PATIENCE = 30
 
@@ -30,7 +31,8 @@ def attestd(*arguments, **options):
 
 def write_config(folder, **settings):
     """JSON is YAML."""
-    (folder / "attestd.yaml").write_text(json.dumps({"listen": "127.0.0.1:0", "apps": [APP]} | settings, indent=1))
+    usual = {"listen": "127.0.0.1:0", "apps": [APP], "metrics_listen": "127.0.0.1:0"}
+    (folder / "attestd.yaml").write_text(json.dumps(usual | settings, indent=1))
     return str(folder / "attestd.yaml")
 
 

@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from support import APP, attestd, eventually, write_config
+from support import APP, REPOSITORY, attestd, eventually, write_config
 
 DEV = ("--dev", "--listen", "127.0.0.1:0")
 SMALL_BENCH = ("bench", "--keys", "30", "--calls", "400", "--rounds", "1", "--connections", "3")
@@ -18,7 +18,7 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.parametrize("command", ["", "serve", "config", "config check", "demo", "bench"])
+@pytest.mark.parametrize("command", ["", "serve", "config", "config check", "demo", "bench", "rollout", "rollout ramp"])
 def test_every_command_has_help(command):
     done = attestd(*command.split(), "--help")
     assert done.returncode == 0 and " ".join(["Usage: attestd", *command.split()]) in done.stdout
@@ -53,7 +53,7 @@ def test_a_bad_configuration_exits_with_2(tmp_path, command):
 
 
 def test_the_example_in_the_manual_is_valid(tmp_path):
-    page = (Path(__file__).resolve().parents[2] / "docs/configuration.md").read_text()
+    page = (REPOSITORY / "docs/configuration.md").read_text()
     (tmp_path / "example.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     done = attestd("config", "check", "example.yaml", cwd=tmp_path, env={"REDIS_PASSWORD": "hunter2"})
     assert done.returncode == 0 and "hunter2" not in done.stdout, done.stderr
@@ -88,6 +88,7 @@ def test_bench_reports_every_figure():
 def test_bench_spreads_over_several_lanes_and_stops_at_a_wrong_verdict(start, serve, tmp_path):
     start(*DEV).stop()
     app = APP | {"environment": "development", "test_roots_file": ".attestd-dev/roots.pem"}
+    app["policy"] = {"admissions_per_second": 1_000_000}
     target = ("--address", serve(workers=13, apps=[app]).address, "--app", "shop")
     assert attestd(*SMALL_BENCH, *target, "--app-id", APP["app_id"], cwd=tmp_path).returncode == 0
     done = attestd(*SMALL_BENCH, *target, cwd=tmp_path)

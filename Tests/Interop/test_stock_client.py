@@ -109,4 +109,4 @@ def test_sigterm_lets_a_call_in_flight_finish(serve, redis):
     eventually(lambda: server.logged("draining"))
     redis.ask("CLIENT", "UNPAUSE")
     assert waiting.result().challenge and server.process.wait(PATIENCE) == 0
-    assert redis.ask("-n", "5", "DBSIZE") == "1"
+    assert len(redis.ask("-n", "5", "KEYS", "*:assert:*").split()) == 1

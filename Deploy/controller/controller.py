@@ -1,0 +1,118 @@
+"""Raises an app's enforcement in steps, for as long as its admitted users are doing well.
+
+It needs grpcio, and stubs made from Protos/: see docs/rollout.md.
+"""
+
+import argparse
+import sys
+import time
+from dataclasses import dataclass
+
+import grpc
+from attestd.v1 import rollout_pb2, rollout_pb2_grpc, verdict_pb2
+from google.protobuf import duration_pb2, field_mask_pb2
+
+TIMEOUT = 10
+ADMITTED = {rollout_pb2.COHORT_SHADOW, rollout_pb2.COHORT_ENFORCED}
+
+
+@dataclass(frozen=True)
+class Controller:
+    service: rollout_pb2_grpc.RolloutServiceStub
+    app: str
+    steps: list[float]
+    threshold: float
+    min_requests: int
+    hold_seconds: float
+
+    def run(self) -> int:
+        """Returns the exit status: 0 once the last step has held, and 1 if it stopped short."""
+        policy = self.policy()
+        # Never below where it began, so that neither junk traffic nor a restart loop can switch enforcement off.
+        previous = policy.enforce_percent
+        while True:
+            time.sleep(self.hold_seconds)
+            latest = self.policy()
+            if latest.version != policy.version:
+                say("stopping, because someone else has changed the policy")
+                return 1
+            share = self.failure_share(latest)
+            following = min((step for step in self.steps if step > policy.enforce_percent), default=None)
+            if share is None:
+                say(f"waiting for {self.min_requests} requests from admitted users")
+            elif share >= self.threshold:
+                self.enforce(previous, policy, f"rolled back and stopped: {share:.2%} of requests fail")
+                return 1
+            elif following is None:
+                say(f"done at {policy.enforce_percent:g}%")
+                return 0
+            elif following > latest.admit_percent:
+                say(f"waiting for admission to reach {following:g}%")
+            else:
+                previous = policy.enforce_percent
+                policy = self.enforce(following, policy, f"raised: {share:.2%} of requests fail")
+
+    def policy(self) -> rollout_pb2.Policy:
+        response: rollout_pb2.GetPolicyResponse = self.service.GetPolicy(
+            rollout_pb2.GetPolicyRequest(app=self.app), timeout=TIMEOUT
+        )
+        return response.policy
+
+    def failure_share(self, policy: rollout_pb2.Policy) -> float | None:
+        """Of the admitted cohorts' requests, those that enforcement would deny. None if there are too few to tell."""
+        window = duration_pb2.Duration(seconds=max(60, round(self.hold_seconds)))
+        stats = self.service.GetStats(rollout_pb2.GetStatsRequest(app=self.app, window=window), timeout=TIMEOUT)
+        # An outage of Redis says nothing about the app.
+        rows = [
+            row
+            for row in stats.outcomes
+            if row.call in ("Assert", "Evaluate")
+            and row.cohort in ADMITTED
+            and row.reason != verdict_pb2.REASON_STORE_UNAVAILABLE
+        ]
+        served = {verdict_pb2.REASON_OK} | ({verdict_pb2.REASON_UNSUPPORTED} if policy.allow_unsupported else set())
+        total: int = sum(row.count for row in rows)
+        failed: int = sum(row.count for row in rows if row.reason not in served)
+        return failed / total if total >= max(1, self.min_requests) else None
+
+    def enforce(self, percent: float, current: rollout_pb2.Policy, why: str) -> rollout_pb2.Policy:
+        request = rollout_pb2.UpdatePolicyRequest(
+            app=self.app,
+            policy=rollout_pb2.Policy(enforce_percent=percent),
+            update_mask=field_mask_pb2.FieldMask(paths=["enforce_percent"]),
+            expected_version=current.version,
+            note=f"controller {why}",
+        )
+        response: rollout_pb2.UpdatePolicyResponse = self.service.UpdatePolicy(request, timeout=TIMEOUT)
+        say(f"{current.enforce_percent:g}% -> {percent:g}%, {why}")
+        return response.policy
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--address", default="127.0.0.1:50051", help="an attestd")
+    parser.add_argument("--app", required=True)
+    parser.add_argument("--steps", type=float, nargs="+", default=[1, 5, 25, 50, 100], help="percentages to enforce")
+    parser.add_argument("--threshold", type=float, default=0.02, help="the failure share, 0 to 1, that ends it")
+    parser.add_argument("--min-requests", type=int, default=1000, help="the fewest requests to judge a step by")
+    parser.add_argument("--hold", type=float, default=3600, help="seconds at each step, up to a day")
+    options = parser.parse_args()
+    if not (0 < options.threshold <= 1 and 0 < options.hold <= 86400 and all(0 < s <= 100 for s in options.steps)):
+        parser.error("--threshold is a share up to 1, --hold is up to 86400, and --steps are up to 100; none may be 0")
+    with grpc.insecure_channel(options.address) as channel:
+        service = rollout_pb2_grpc.RolloutServiceStub(channel)
+        try:
+            return Controller(
+                service, options.app, options.steps, options.threshold, options.min_requests, options.hold
+            ).run()
+        except grpc.RpcError as error:
+            say(f"stopping, because a call failed: {error.code().name}: {error.details()}")
+            return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
