@@ -31,7 +31,7 @@ package final class RedisClient {
     }
 
     package var isConnected: Bool {
-        if case .connected = state { true } else { false }
+        if case .connected(let connection) = state { connection.isOpen } else { false }
     }
 
     package var latency: LatencyHistogram {

@@ -24,6 +24,10 @@ final class RedisConnection: SocketDelegate {
         socket.deliver(to: self)
     }
 
+    var isOpen: Bool {
+        failure == nil
+    }
+
     func send(_ pending: PendingReply) {
         if let failure { return pending.complete(with: .failure(failure)) }
         pending.sentAt = .now

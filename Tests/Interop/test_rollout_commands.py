@@ -2,7 +2,7 @@ import json
 import subprocess
 
 import pytest
-from attestd.v1 import app_attest_pb2, app_attest_pb2_grpc
+from attestd.v1 import app_attest_pb2, app_attest_pb2_grpc, rollout_pb2, rollout_pb2_grpc
 from support import APP, ATTESTD, PATIENCE, attestd, eventually
 
 
@@ -94,3 +94,10 @@ def test_a_watch_refreshes_and_ends_with_its_reader(server):
         eventually(lambda: json.loads(watch.stdout.readline())["policy"]["version"] == 2)
         watch.stdout.close()
         assert watch.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize("window", [{"seconds": 86401}, {"nanos": -1}, {"seconds": 2**63 - 1, "nanos": 2**31 - 1}])
+def test_a_window_out_of_range_is_refused(server, window):
+    stats = rollout_pb2_grpc.RolloutServiceStub(server.channel).GetStats
+    error = stats.future(rollout_pb2.GetStatsRequest(app="shop", window=window), timeout=PATIENCE).exception()
+    assert error.code().name == "INVALID_ARGUMENT" and "window" in error.details()

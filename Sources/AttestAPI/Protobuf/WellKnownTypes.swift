@@ -28,7 +28,8 @@ extension Google__Protobuf__Timestamp {
 }
 
 extension Google__Protobuf__Duration {
+    /// Held to the 10,000 years that the type allows, since arithmetic on any `int64` could overflow.
     var duration: Duration {
-        .seconds(seconds) + .nanoseconds(nanos)
+        .seconds(min(max(seconds, -315_576_000_000), 315_576_000_000)) + .nanoseconds(nanos)
     }
 }
