@@ -5,7 +5,7 @@ venv := .build/venv
 stubs := .build/python/attestd
 protos := $(wildcard Protos/attestd/v1/*.proto)
 swift_files := Package.swift Sources Tests
-# The program carries Swift's runtime. Run-time exclusivity checks cost 2% of a call, and stay on in the tests.
+# The program carries Swift's runtime. Run-time exclusivity checks are costly, and stay on in the Swift tests.
 release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
 
 .PHONY: build run demo test lint format generate clean

@@ -6,7 +6,7 @@ import FoundationEssentials
 /// One `Assert` call: read the key, verify on a worker, then spend the challenge and the counter in one round trip.
 ///
 /// The other flows are async functions. This one hands itself from step to step, because a task for each call
-/// costs a quarter of all that the server adds to the signature check.
+/// costs a fifth of all that the server adds to the signature check.
 // Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
 final class AssertFlow: Job, @unchecked Sendable {
     typealias Completion = (Result<AssertResponse, CallFailure>) -> Void
@@ -15,7 +15,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     private let app: App
     private let proof: Proof
     private let wantsNextChallenge: Bool
-    private let keyID: KeyID
+    private let address: KeyStore.Address
     private let lookup: StoreOperation<EnrolledKey?>
     private let completion: Completion
     /// It stays so if the call is over before a worker comes to it.
@@ -39,8 +39,9 @@ final class AssertFlow: Job, @unchecked Sendable {
         _ request: AssertRequest, _ keyID: KeyID, _ app: App, _ call: CallLifetime, _ completion: @escaping Completion
     ) {
         (proof, wantsNextChallenge) = (request.proof, request.wantsNextChallenge)
-        (self.keyID, self.app, self.call, self.completion) = (keyID, app, call, completion)
-        lookup = app.keys.find(keyID)
+        (self.app, self.call, self.completion) = (app, call, completion)
+        address = app.keys.address(of: keyID)
+        lookup = app.keys.find(at: address)
     }
 
     // 2. On a worker: verify.
@@ -48,8 +49,8 @@ final class AssertFlow: Job, @unchecked Sendable {
         verification = Result { () throws(Unverified) in
             // Junk is malformed whatever Redis said, or whether it said anything.
             let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
-            guard let key = try lookup.outcome.known() else { throw .keyUnknown(keyID, in: app.rules.settings) }
-            try key.checkUsable(as: keyID, by: proof.subject)
+            guard let key = try lookup.outcome.known() else { throw .keyUnknown(address.id, in: app.rules.settings) }
+            try key.checkUsable(as: address.id, by: proof.subject)
             try proof.checkHasChallenge(for: .assert, ifRequired: app.rules.settings.requiresAssertChallenge)
             return try checking { () throws(Rejection) in
                 try app.rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
@@ -71,8 +72,8 @@ final class AssertFlow: Job, @unchecked Sendable {
         let next = wantsNextChallenge ? app.issueChallenge(for: .assert, to: proof.subject) : nil
         let perMinute = app.policy.current.assertionsPerKeyPerMinute
         let counter = app.keys.advanceCounter(
-            of: keyID, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow,
-            perMinute: perMinute, at: Date()
+            at: address, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow,
+            perMinute: perMinute, now: Date()
         )
         // Redis answers in order, so the others are settled by then. One that were not would count as an outage.
         counter.whenSettled { [self] in
@@ -94,8 +95,8 @@ final class AssertFlow: Job, @unchecked Sendable {
         challenge: Result<Bool, StoreUnavailable>?, perMinute: UInt32
     ) -> Unverified? {
         switch (counter, challenge) {
-        case (.success(.keyRevoked), _): .keyRevoked(keyID)
-        case (.success(.keyGone), _): .keyUnknown(keyID, in: app.rules.settings)
+        case (.success(.keyRevoked), _): .keyRevoked(address.id)
+        case (.success(.keyGone), _): .keyUnknown(address.id, in: app.rules.settings)
         case (_, .success(false)): .challengeUnknown(proof.challenge, for: .assert)
         case (.success(.replayed(let highest)), _):
             .counterReplayed(verified.counter, highest: highest, window: app.rules.settings.counterWindow)

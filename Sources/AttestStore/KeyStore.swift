@@ -15,6 +15,12 @@ package struct KeyStore {
         case keyGone
     }
 
+    /// Where a key is stored, for a call that goes there twice.
+    package struct Address {
+        package let id: KeyID
+        fileprivate let name: [UInt8]
+    }
+
     private let redis: RedisClient
     private let keyspace: Keyspace
 
@@ -23,8 +29,16 @@ package struct KeyStore {
         self.keyspace = keyspace
     }
 
+    package func address(of id: KeyID) -> Address {
+        Address(id: id, name: keyspace.key(id))
+    }
+
     package func find(_ id: KeyID) -> StoreOperation<EnrolledKey?> {
-        StoreOperation(redis.send(RedisCommand("GET").adding(keyspace.key(id))), interpret: Self.key)
+        find(at: address(of: id))
+    }
+
+    package func find(at address: Address) -> StoreOperation<EnrolledKey?> {
+        StoreOperation(redis.send(RedisCommand("GET").adding(address.name)), interpret: Self.key)
     }
 
     /// Stores the key unless one with its identifier is there, in which case it returns that one.
@@ -49,7 +63,7 @@ package struct KeyStore {
     /// Accepts a counter at most once, if it is above the highest or at most `window` below it.
     /// Unless `perMinute` is 0, a fresh counter also draws from the key's bucket.
     package func advanceCounter(
-        of id: KeyID, heldBy subject: Subject, to counter: UInt32, window: UInt8, perMinute: UInt32, at now: Date
+        at address: Address, heldBy subject: Subject, to counter: UInt32, window: UInt8, perMinute: UInt32, now: Date
     ) -> StoreOperation<CounterOutcome> {
         var request: [UInt8] = []
         request.reserveCapacity(9 + subject.bytes.count)
@@ -59,9 +73,9 @@ package struct KeyStore {
         request += subject.bytes
         let command =
             perMinute == 0
-            ? RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(keyspace.key(id)).adding(request)
-            : RedisCommand(KeyScripts.advanceCounterAndDraw, keyCount: 2).adding(keyspace.key(id))
-                .adding(keyspace.assertions(of: id)).adding(request).adding(Int(perMinute))
+            ? RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(address.name).adding(request)
+            : RedisCommand(KeyScripts.advanceCounterAndDraw, keyCount: 2).adding(address.name)
+                .adding(keyspace.assertions(of: address.id)).adding(request).adding(Int(perMinute))
         return StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in
             switch reply {
             case .integer(-1): .accepted

@@ -12,6 +12,8 @@ package struct Log: Sendable {
 
     package static let standardError = Log(format: Console.error.isTerminal ? .text : .json) { Console.error.write($0) }
 
+    package static let silent = Log(format: .json) { _ in }
+
     private let format: Format
     private let writeLine: @Sendable (String) -> Void
 

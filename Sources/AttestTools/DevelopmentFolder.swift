@@ -35,6 +35,7 @@ package struct DevelopmentFolder {
                 keep_receipts: \(keepsReceipts)
                 policy:
                   admissions_per_second: 1000000  # simulated devices do not call Apple
+                  admissions_per_subject_per_hour: 0
 
             """, to: configurationFile)
     }

@@ -29,8 +29,8 @@ extension LiveRedis {
         -> KeyStore.CounterOutcome
     {
         try await keys.advanceCounter(
-            of: key.publicKey.id, heldBy: key.subject, to: counter, window: window, perMinute: 0,
-            at: Date(timeIntervalSince1970: 2e9)
+            at: keys.address(of: key.publicKey.id), heldBy: key.subject, to: counter, window: window, perMinute: 0,
+            now: Date(timeIntervalSince1970: 2e9)
         ).value
     }
 

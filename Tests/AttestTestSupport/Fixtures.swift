@@ -1,7 +1,7 @@
 import AttestCrypto
 package import AttestSimulator
 package import AttestStore
-package import AttestSystem
+import AttestSystem
 package import AttestVerifier
 
 package let testAppID = "ABCDE12345.com.example.shop"
@@ -21,10 +21,6 @@ package func makeSubject(_ text: String? = nil) throws -> Subject {
 
 package func bytes(_ text: String) -> [UInt8] {
     Array(text.utf8)
-}
-
-extension Log {
-    package static let silent = Log(format: .json) { _ in }
 }
 
 package func withTemporaryFolder<Value>(_ body: (String) async throws -> Value) async throws -> Value {

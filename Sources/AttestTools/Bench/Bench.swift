@@ -62,7 +62,7 @@ private final class Bench {
     /// Returns what Redis holds for each key, if it can be asked.
     func enrol() async throws -> Int? {
         let redis = session.ownServer.map {
-            RedisClient(RedisSettings(endpoint: $0.redis), on: session.loop, log: .standardError)
+            RedisClient(RedisSettings(endpoint: $0.redis), on: session.loop, log: .silent)
         }
         defer { redis?.close() }
         let progress = Progress("enrolling", total: plan.keys)
