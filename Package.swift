@@ -47,9 +47,9 @@ let package = Package(
 
         .target(name: "CAttestMessages", dependencies: ["CAttestProtobuf"]),
         .target(name: "CAttestSystem"),
-        .systemLibrary(name: "CAttestHiredis", pkgConfig: "hiredis", providers: [.apt(["libhiredis-dev"])]),
-        // SwiftPM warns of a flag in libmicrohttpd's pkg-config file, which the usual paths make needless.
-        .systemLibrary(name: "CAttestHTTP", providers: [.apt(["libmicrohttpd-dev"])]),
+        // Without pkgConfig, because SwiftPM warns of a flag in hiredis's file. The usual paths are enough.
+        .systemLibrary(name: "CAttestHiredis", providers: [.apt(["libhiredis-dev"])]),
+        .systemLibrary(name: "CAttestHTTP", pkgConfig: "libmicrohttpd", providers: [.apt(["libmicrohttpd-dev"])]),
         .systemLibrary(name: "CAttestHTTP2", pkgConfig: "libnghttp2", providers: [.apt(["libnghttp2-dev"])]),
         .systemLibrary(
             name: "CAttestOpenSSL", pkgConfig: "libcrypto", providers: [.apt(["libssl-dev"]), .brew(["openssl@3"])]),
