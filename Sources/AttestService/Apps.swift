@@ -46,13 +46,12 @@ package final class Apps {
     package func synchronize() async -> String? {
         var obstacle: String?
         for app in all {
-            var redisIsUp = true
             do {
                 try await app.policy.synchronize()
             } catch {
-                (obstacle, redisIsUp) = (error.description, redis.isConnected)
+                obstacle = error.description
             }
-            await app.tally.flush(redisIsUp: redisIsUp)
+            await app.tally.flush(redisIsUp: redis.isConnected)
         }
         return obstacle
     }
