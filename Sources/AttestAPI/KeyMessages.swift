@@ -2,6 +2,7 @@ import AttestService
 import AttestStore
 import AttestVerifier
 import CAttestMessages
+import FoundationEssentials
 
 extension Subject {
     init(_ wire: ProtobufCBinaryData) throws(CallFailure) {
@@ -22,6 +23,33 @@ extension EnrolledKey {
         counter = wire.counter
         lastUsedAt = wire.last_used_at?.pointee.date
         isRevoked = wire.revoked != 0
+        risk = (wire.risk?.pointee).map(Risk.init)
+    }
+}
+
+extension PortableKey {
+    init(_ wire: Attestd__V1__Key) {
+        self.init()
+        (keyID, subject, publicKey) = (wire.key_id.bytes, wire.subject.bytes, wire.public_key.bytes)
+        (counter, isRevoked, receipt) = (wire.counter, wire.revoked != 0, wire.receipt.bytes)
+        (attestedAt, lastUsedAt) = (wire.attested_at?.pointee.date, wire.last_used_at?.pointee.date)
+        risk = (wire.risk?.pointee).map(Risk.init)
+    }
+}
+
+extension KeyID {
+    init(_ wire: ProtobufCBinaryData) throws(CallFailure) {
+        do {
+            try self.init(base64: wire.bytes)
+        } catch {
+            throw .invalidArgument(error.detail)
+        }
+    }
+}
+
+extension Risk {
+    init(_ wire: Attestd__V1__Risk) {
+        self.init(metric: wire.metric, reportedAt: wire.reported_at?.pointee.date ?? Date(timeIntervalSince1970: 0))
     }
 }
 
@@ -34,16 +62,22 @@ extension Build {
 }
 
 extension Arena {
-    func key(_ key: EnrolledKey) -> UnsafeMutablePointer<Attestd__V1__Key> {
+    func key(_ key: PortableKey) -> UnsafeMutablePointer<Attestd__V1__Key> {
         make(Attestd__V1__Key.self) {
-            $0.key_id = bytes(key.publicKey.id.description)
-            $0.subject = bytes(key.subject.bytes)
-            $0.public_key = bytes(key.publicKey.point)
+            $0.key_id = bytes(key.keyID)
+            $0.subject = bytes(key.subject)
+            $0.public_key = bytes(key.publicKey)
             $0.counter = key.counter
             $0.attested_at = timestamp(key.attestedAt)
             $0.last_used_at = timestamp(key.lastUsedAt)
             $0.revoked = key.isRevoked ? 1 : 0
+            $0.risk = key.risk.map(risk)
+            $0.receipt = bytes(key.receipt)
         }
+    }
+
+    func risk(_ risk: Risk) -> UnsafeMutablePointer<Attestd__V1__Risk> {
+        make(Attestd__V1__Risk.self) { ($0.metric, $0.reported_at) = (risk.metric, timestamp(risk.reportedAt)) }
     }
 
     func build(_ build: Build) -> UnsafeMutablePointer<Attestd__V1__Build> {

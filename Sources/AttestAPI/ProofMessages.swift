@@ -81,7 +81,7 @@ extension AttestResponse: WireMessage {
     package var encoded: [UInt8] {
         Attestd__V1__AttestResponse.encode { wire, arena in
             wire.verdict = arena.verdict(verdict)
-            wire.key = key.map(arena.key)
+            wire.key = key.map { arena.key(PortableKey($0)) }
             wire.build = build.map(arena.build)
         }
     }
@@ -92,6 +92,7 @@ extension AssertResponse: WireMessage {
         self = try Attestd__V1__AssertResponse.decode(bytes) { (wire) throws(CallFailure) in
             AssertResponse(
                 verdict: try Verdict(wire.verdict), counter: wire.counter, build: (wire.build?.pointee).map(Build.init),
+                risk: (wire.risk?.pointee).map(Risk.init),
                 nextChallenge: Challenge(wire.next_challenge, wire.next_challenge_expires_at))
         }
     }
@@ -101,6 +102,7 @@ extension AssertResponse: WireMessage {
             wire.verdict = arena.verdict(verdict)
             wire.counter = counter
             wire.build = build.map(arena.build)
+            wire.risk = risk.map(arena.risk)
             wire.next_challenge = arena.bytes(nextChallenge?.text ?? [])
             wire.next_challenge_expires_at = arena.timestamp(nextChallenge?.expiresAt)
         }

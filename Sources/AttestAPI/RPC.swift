@@ -1,16 +1,23 @@
 package import AttestGRPC
 package import AttestService
 
-/// A domain type that travels as a protobuf message.
-package protocol WireMessage: Sendable {
+package protocol WireDecodable: Sendable {
     init(decoding bytes: [UInt8]) throws(CallFailure)
+}
+
+package protocol WireEncodable: Sendable {
     var encoded: [UInt8] { get }
 }
 
-/// A unary method's path and types, for the server and for clients.
-package struct RPC<Request: WireMessage, Response: WireMessage>: Sendable {
-    package let path: String
+/// A domain type that travels as a protobuf message, to the server and from it.
+package typealias WireMessage = WireDecodable & WireEncodable
 
+/// A unary method's path and types, for the server and for clients.
+package struct RPC<Request: WireDecodable, Response: WireEncodable>: Sendable {
+    package let path: String
+}
+
+extension RPC where Request: WireEncodable, Response: WireDecodable {
     package func call(_ request: Request, on channel: GRPCChannel) async throws(Status) -> Response {
         try response(from: await channel.call(path, request.encoded))
     }
@@ -39,6 +46,7 @@ extension Status {
             switch failure {
             case .invalidArgument(let message): Status(.invalidArgument, message)
             case .notFound(let message): Status(.notFound, message)
+            case .failedPrecondition(let message): Status(.failedPrecondition, message)
             case .aborted(let message): Status(.aborted, message)
             case .unavailable(let message): Status(.unavailable, message)
             // A caller who cancelled is no longer there to see it.

@@ -14,6 +14,17 @@ package enum P256 {
         return false
     }
 
+    /// One of our own signatures as r and s, 32 bytes each, as a JWT has them.
+    package static func rawSignature(fromDER der: [UInt8]) -> [UInt8] {
+        let signature = allocated(try? decodeDER(der) { d2i_ECDSA_SIG(nil, $0, $1) })
+        defer { ECDSA_SIG_free(signature) }
+        return [ECDSA_SIG_get0_r(signature), ECDSA_SIG_get0_s(signature)].flatMap { number in
+            var bytes = [UInt8](repeating: 0, count: 32)
+            BN_bn2binpad(number, &bytes, 32)
+            return bytes
+        }
+    }
+
     /// Verifies one signature `count` times with nothing else in the loop: the floor that benchmarks compare with.
     package static func verifyBare(times count: Int, _ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8])
     {

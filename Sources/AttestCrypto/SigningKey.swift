@@ -19,8 +19,9 @@ package final class SigningKey: @unchecked Sendable {
         handle = allocated(attest_generate_ec_key(curve.rawValue))
     }
 
+    /// Reads SEC 1 or PKCS #8.
     package init(der: [UInt8]) throws(OpenSSLFailure) {
-        handle = try decodeDER(der) { d2i_PrivateKey(EVP_PKEY_EC, nil, $0, $1) }
+        handle = try decodeDER(der) { d2i_AutoPrivateKey(nil, $0, $1) }
     }
 
     deinit {
@@ -30,6 +31,18 @@ package final class SigningKey: @unchecked Sendable {
     /// The key as a SEC 1 `ECPrivateKey`.
     package var der: [UInt8] {
         derBytes { i2d_PrivateKey(handle, $0) }
+    }
+
+    package var pkcs8: [UInt8] {
+        let info = allocated(EVP_PKEY2PKCS8(handle))
+        defer { PKCS8_PRIV_KEY_INFO_free(info) }
+        return derBytes { i2d_PKCS8_PRIV_KEY_INFO(info, $0) }
+    }
+
+    package var isP256: Bool {
+        var name = [CChar](repeating: 0, count: 64)
+        defer { ERR_clear_error() }
+        return EVP_PKEY_get_group_name(handle, &name, name.count, nil) == 1 && OBJ_sn2nid(name) == NID_X9_62_prime256v1
     }
 
     /// The public key as an uncompressed X9.62 point.

@@ -30,7 +30,19 @@ extension Date {
 
     /// In UTC, to the millisecond.
     package var preciseRFC3339: String {
-        formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true))
+        // Foundation cuts a fraction off, so 0.153, which is held as 0.15299…, would lose a millisecond.
+        let fraction = (unixMilliseconds % 1000 + 1000) % 1000
+        let second = Date(unixMilliseconds: unixMilliseconds - fraction)
+        return "\(second.rfc3339.dropLast()).\(String(1000 + fraction).dropFirst())Z"
+    }
+
+    package init(unixMilliseconds: Int64) {
+        self.init(timeIntervalSince1970: Double(unixMilliseconds) / 1000)
+    }
+
+    /// Rounded. It is as much of a time as attestd keeps.
+    package var unixMilliseconds: Int64 {
+        Int64((timeIntervalSince1970 * 1000).rounded())
     }
 }
 

@@ -31,6 +31,11 @@ package struct RedisCommand {
         adding(String(number))
     }
 
+    package consuming func adding(each arguments: some Sequence<[UInt8]>) -> RedisCommand {
+        for argument in arguments { argument.withUnsafeBytes { add($0) } }
+        return self
+    }
+
     /// Gives `write` the command as RESP, in pieces. A script goes by its digest unless `withSource` is set.
     func write(withSource: Bool, to write: (UnsafeRawBufferPointer) -> Void) {
         withHeader("*", argumentCount + (script == nil ? 0 : 2), write)

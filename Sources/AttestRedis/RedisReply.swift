@@ -8,6 +8,18 @@ package enum RedisReply: Equatable, Sendable {
     case array([RedisReply])
     /// Only inside an array. A command's own error is thrown as a `RedisFailure`.
     case error(String)
+
+    var text: String? {
+        if case .bytes(let bytes) = self { String(decoding: bytes, as: UTF8.self) } else { nil }
+    }
+
+    /// The `name:value` lines of a reply to INFO.
+    var infoFields: [String: String] {
+        (text ?? "").split(whereSeparator: \.isNewline).reduce(into: [:]) { fields, line in
+            let parts = line.split(separator: ":", maxSplits: 1)
+            if parts.count == 2 { fields[String(parts[0])] = String(parts[1]) }
+        }
+    }
 }
 
 /// Redis refused a command or gave no answer. In the second case, the command may or may not have run.

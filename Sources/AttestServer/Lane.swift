@@ -16,22 +16,33 @@ final class Lane: @unchecked Sendable {
     private let pool: WorkerPool
     private let apps: Apps
     private let service: AppAttestService
+    private let keys: KeyService
+    private let apple: AppleService
+    private let refreshers: [String: RiskRefresher]
     private let health: HealthService
     private let grpc: GRPCServer
     private var obstacleToReadiness: String? = "no answer yet"
     private var isDraining = false
 
-    /// Call on `loop`.
-    init(on loop: EventLoop, workers: Int, redis settings: RedisSettings, apps shared: Apps.Shared, log: Log) {
+    /// Call on `loop`. The first lane does the server's background work.
+    init(
+        on loop: EventLoop, isFirst: Bool, workers: Int, redis settings: RedisSettings, apps shared: Apps.Shared,
+        log: Log
+    ) {
         self.loop = loop
         redis = RedisClient(settings, on: loop, log: log)
         pool = WorkerPool(workers: workers, serving: loop)
         apps = Apps(shared, redis: redis, pool: pool)
         service = AppAttestService(apps: apps)
-        let services = [AppAttestRPC.service, RolloutRPC.service, HealthRPC.service]
+        (keys, apple) = (KeyService(apps: apps), AppleService(apps: apps))
+        refreshers = isFirst ? RiskRefresher.start(for: apps, on: loop) : [:]
+        let services = [
+            AppAttestRPC.service, RolloutRPC.service, KeyRPC.service, DeviceCheckRPC.service, HealthRPC.service,
+        ]
         health = HealthService(services: services)
         let routes =
-            service.routes(on: loop) + RolloutService(apps: apps).routes(on: loop) + health.routes
+            service.routes(on: loop) + RolloutService(apps: apps).routes(on: loop) + keys.routes(on: loop)
+            + apple.routes(on: loop) + health.routes
             + ReflectionService.routes(listing: services)
         grpc = GRPCServer(methods: Dictionary(uniqueKeysWithValues: routes.map { ($0, $1) }), on: loop)
         loop.spawn { await self.keepInStep(log: log) }
@@ -45,11 +56,13 @@ final class Lane: @unchecked Sendable {
     func readings() -> LaneReadings {
         loop.blockingRun { [self] in
             LaneReadings(
-                apps: apps.counts, callLatencies: grpc.latencies, redisLatency: redis.latency,
+                apps: apps.counts, refreshes: refreshers.mapValues { ($0.backlog, $0.endings) },
+                callLatencies: grpc.latencies, redisLatency: redis.latency,
                 redisIsUp: redis.isConnected,
                 queueDepth: pool.queueDepth, callsInProgress: service.attestations.inUse + service.otherCalls.inUse,
                 shed: [
                     "attestations": service.attestations.refusals, "other_calls": service.otherCalls.refusals,
+                    "key_calls": keys.calls.refusals, "apple_calls": apple.calls.refusals,
                     "request_bytes": grpc.requestBudget.refusals, "deadline": grpc.expiredCalls,
                 ])
         }
@@ -64,6 +77,7 @@ final class Lane: @unchecked Sendable {
             isDraining = true
             health.status = .notServing
             await grpc.drain(within: limit)
+            for refresher in refreshers.values { await refresher.stop() }
             await apps.synchronize()
             redis.close()
             done()

@@ -1,4 +1,5 @@
 import AttestEncoding
+import AttestHTTP
 package import AttestNetworking
 import AttestRedis
 import AttestService
@@ -18,7 +19,7 @@ package final class Server {
     private let lanes: [Lane]
     private let apps: Apps.Shared
     private var listener: Listener?
-    private var statusServer: StatusServer?
+    private var statusServer: HTTPServer?
 
     /// Where it listens, with the port that the system chose if the configuration asked for 0.
     package private(set) var endpoint: Endpoint
@@ -40,13 +41,14 @@ package final class Server {
         lanes = Self.workersForEachLane(total: workers).enumerated().map { index, workers in
             let loop = EventLoop(label: "attestd.io.\(index)")
             return loop.blockingRun {
-                Lane(on: loop, workers: workers, redis: redis, apps: apps, log: log)
+                Lane(on: loop, isFirst: index == 0, workers: workers, redis: redis, apps: apps, log: log)
             }
         }
         warn(about: configuration, verifyAt: verifyAt)
         do throws(SystemFailure) {
             try waitForRedis(at: redis.endpoint)
-            statusServer = try StatusServer(at: configuration.metricsListen, pages: pages)
+            statusServer = try HTTPServer(
+                at: configuration.metricsListen, answer: StatusPages(lanes: lanes, apps: apps).answer)
             try listen()
         } catch {
             stop()
@@ -80,19 +82,6 @@ package final class Server {
     static func workersForEachLane(total: Int) -> [Int] {
         let lanes = (total + Lane.maxWorkers - 1) / Lane.maxWorkers
         return (0..<lanes).map { (total + $0) / lanes }
-    }
-
-    private var pages: [String: StatusServer.Page] {
-        [
-            "/metrics": { [lanes, apps] in (200, Metrics(lanes: lanes.map { $0.readings() }, apps: apps).text) },
-            "/readyz": { [lanes] in lanes.compactMap { $0.obstacle() }.isEmpty ? (200, "ready\n") : (503, "not ready\n")
-            },
-            // It asks the loops too, so that one that is stuck fails the probe.
-            "/healthz": { [lanes] in
-                for lane in lanes { _ = lane.obstacle() }
-                return (200, "ok\n")
-            },
-        ]
     }
 
     private func warn(about configuration: Configuration, verifyAt: Date?) {

@@ -1,5 +1,7 @@
+import AttestApple
 import AttestRedis
 import AttestStore
+import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 
@@ -27,6 +29,10 @@ final class App {
     let buckets: AdmissionBuckets
     let policy: PolicyKeeper
     let tally: Tally
+    let failures: FailureLog
+    let refreshes: RefreshQueue
+    let apple: AppleClient?
+    let log: Log
     var admissions: [Admission: UInt64] = [:]
 
     init(_ settings: AppSettings, policy: SharedPolicy, _ shared: Apps.Shared, redis: RedisClient, pool: WorkerPool) {
@@ -38,7 +44,11 @@ final class App {
         tally = Tally(store: StatsStore(redis: redis, keyspace: keyspace))
         self.policy = PolicyKeeper(
             app: settings.name, shared: policy, store: PolicyStore(redis: redis, keyspace: keyspace), log: shared.log)
+        failures = FailureLog(store: FailureStore(redis: redis, keyspace: keyspace))
+        refreshes = RefreshQueue(redis: redis, keyspace: keyspace)
+        apple = settings.apple.map { AppleClient($0, over: shared.http, on: pool.loop) }
         self.pool = pool
+        log = shared.log
         verifyAt = shared.verifyAt
     }
 

@@ -36,7 +36,8 @@ package final class AppAttestService {
         do {
             return try await app.attest(request.proof, for: call)
         } catch {
-            return AttestResponse(verdict: try app.verdict(for: error, on: .attest, by: request.proof.subject))
+            return AttestResponse(
+                verdict: try app.verdict(for: error, on: .attest, of: request.proof, among: .strangers))
         }
     }
 
@@ -58,7 +59,7 @@ package final class AppAttestService {
         let app = try apps.named(request.app)
         try otherCalls.admit()
         defer { otherCalls.giveBack() }
-        let keys = try? await app.keys.keys(of: request.subject)
+        let keys = try? await app.keys.keys(of: request.subject, atMost: 1)
         let seen = request.claimsUnsupported ? "a claim that the device has no App Attest" : "none"
         let absence = Unverified.refused(
             request.claimsUnsupported ? .unsupported : .noProof, detail: "proof: expected an assertion, saw \(seen)")
@@ -71,5 +72,11 @@ package final class AppAttestService {
 extension Budget {
     func admit() throws(CallFailure) {
         guard take() else { throw .unavailable("the server is overloaded; try again") }
+    }
+
+    func admitting<Value>(_ call: () async throws(CallFailure) -> Value) async throws(CallFailure) -> Value {
+        try admit()
+        defer { giveBack() }
+        return try await call()
     }
 }

@@ -1,3 +1,4 @@
+package import AttestApple
 package import AttestStore
 package import AttestVerifier
 
@@ -16,6 +17,7 @@ package struct AppSettings: Sendable {
     package var keepsReceipts = true
     package var counterWindow: UInt8 = 0
     package var builds = BuildRules()
+    package var apple: AppleSettings?
     /// It holds until the first update.
     package var policy = Policy()
 

@@ -1,10 +1,11 @@
 import AttestEncoding
+import AttestHTTP
 package import AttestRedis
 import AttestStore
 package import AttestSystem
 package import FoundationEssentials
 
-/// Every app on one lane, and the background work that keeps their policies and counts in step with Redis.
+/// Every app on one lane, and the background work that keeps their policies, counts and failures in step with Redis.
 package final class Apps {
     /// What the lanes of a server have in common.
     package struct Shared: Sendable {
@@ -12,6 +13,7 @@ package final class Apps {
         let prefix: String
         let verifyAt: Date?
         let log: Log
+        let http = HTTPClient()
 
         /// With `verifyAt`, certificates and receipts are judged at that instant.
         package init(_ settings: [AppSettings], prefix: String, verifyAt: Date?, log: Log) {
@@ -21,6 +23,12 @@ package final class Apps {
             self.verifyAt = verifyAt
             self.log = log
         }
+    }
+
+    package struct Counts: Sendable {
+        package let outcomes: [Outcome: UInt64]
+        package let admissions: [Admission: UInt64]
+        package let droppedFailures: UInt64
     }
 
     /// Well within the two seconds that the contract gives policies and counts.
@@ -41,7 +49,7 @@ package final class Apps {
         return app
     }
 
-    /// Reads the policies and writes the counts. Returns why a policy could not be read, if one could not.
+    /// Reads the policies and writes the counts and failures. Returns why a policy could not be read, if one could not.
     @discardableResult
     package func synchronize() async -> String? {
         var obstacle: String?
@@ -52,12 +60,15 @@ package final class Apps {
                 obstacle = error.description
             }
             await app.tally.flush(redisIsUp: redis.isConnected)
+            await app.failures.flush(redisIsUp: redis.isConnected)
         }
         return obstacle
     }
 
     /// This lane's counts since it started, by app.
-    package var counts: [String: (outcomes: [Outcome: UInt64], admissions: [Admission: UInt64])] {
-        byName.mapValues { ($0.tally.totals, $0.admissions) }
+    package var counts: [String: Counts] {
+        byName.mapValues {
+            Counts(outcomes: $0.tally.totals, admissions: $0.admissions, droppedFailures: $0.failures.droppedCount)
+        }
     }
 }

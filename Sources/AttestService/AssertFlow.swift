@@ -20,6 +20,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     private let completion: Completion
     /// It stays so if the call is over before a worker comes to it.
     private var verification = Result<VerifiedAssertion, Unverified>.failure(.abandoned)
+    private var risk: Risk?
 
     var weight: JobWeight {
         proof.hasLargeContent ? .heavy : .light
@@ -31,7 +32,7 @@ final class AssertFlow: Job, @unchecked Sendable {
             let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, call, completion)
             flow.lookup.whenSettled { flow.app.pool.submit(flow) }
         } catch {
-            completion(app.refusal(Unverified(error), of: request.proof))
+            completion(app.refusal(Unverified(error), of: request.proof, among: .strangers))
         }
     }
 
@@ -51,6 +52,7 @@ final class AssertFlow: Job, @unchecked Sendable {
             let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
             guard let key = try lookup.outcome.known() else { throw .keyUnknown(address.id, in: app.rules.settings) }
             try key.checkUsable(as: address.id, by: proof.subject)
+            risk = key.risk
             try proof.checkHasChallenge(for: .assert, ifRequired: app.rules.settings.requiresAssertChallenge)
             return try checking { () throws(Rejection) in
                 try app.rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
@@ -61,9 +63,14 @@ final class AssertFlow: Job, @unchecked Sendable {
     // 3. On the loop: spend, unless the caller has gone.
     func finish() {
         switch call.isOver ? .failure(.abandoned) : verification {
-        case .failure(let failure): completion(app.refusal(failure, of: proof))
+        case .failure(let failure): refuse(failure)
         case .success(let verified): spend(verified)
         }
+    }
+
+    private func refuse(_ failure: Unverified) {
+        let holdsKey = (try? lookup.current())?.subject == proof.subject
+        completion(app.refusal(failure, of: proof, among: holdsKey ? .keyHolders : .strangers))
     }
 
     private func spend(_ verified: VerifiedAssertion) {
@@ -80,11 +87,11 @@ final class AssertFlow: Job, @unchecked Sendable {
             if let failure = judge(
                 verified, counter: counter.outcome, challenge: challenge?.outcome, perMinute: perMinute)
             {
-                return completion(app.refusal(failure, of: proof))
+                return refuse(failure)
             }
             let response = AssertResponse(
                 verdict: app.verified(on: .assert, by: proof.subject), counter: verified.counter, build: verified.build,
-                nextChallenge: try? next?.outcome.get())
+                risk: risk, nextChallenge: try? next?.outcome.get())
             completion(.success(response))
         }
     }
@@ -108,9 +115,11 @@ final class AssertFlow: Job, @unchecked Sendable {
 }
 
 extension App {
-    fileprivate func refusal(_ failure: Unverified, of proof: Proof) -> Result<AssertResponse, CallFailure> {
+    fileprivate func refusal(_ failure: Unverified, of proof: Proof, among group: FailureStore.Group) -> Result<
+        AssertResponse, CallFailure
+    > {
         Result { () throws(CallFailure) in
-            AssertResponse(verdict: try verdict(for: failure, on: .assert, by: proof.subject))
+            AssertResponse(verdict: try verdict(for: failure, on: .assert, of: proof, among: group))
         }
     }
 }

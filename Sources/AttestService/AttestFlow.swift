@@ -1,3 +1,4 @@
+import AttestEncoding
 import AttestNetworking
 import AttestStore
 import AttestVerifier
@@ -24,10 +25,11 @@ extension App {
             throw .challengeUnknown(proof.challenge, for: .attest)
         }
         // Rounded as the store rounds it, so that the response and the record agree.
-        let attestedAt = Date(timeIntervalSince1970: (Date().timeIntervalSince1970 * 1000).rounded() / 1000)
+        let attestedAt = Date(unixMilliseconds: Date().unixMilliseconds)
         let key = EnrolledKey(publicKey: attested.publicKey, subject: proof.subject, attestedAt: attestedAt)
         let rival: EnrolledKey?
         do {
+            if rules.settings.keepsReceipts { try await scheduleFirstRefresh(of: [keyID]) }
             rival = try await keys.enrol(key, receipt: rules.settings.keepsReceipts ? attested.receipt : nil)
         } catch {
             throw .outage(error)

@@ -87,12 +87,16 @@ package struct AssertResponse: Equatable, Sendable {
     package var verdict: Verdict
     package var counter: UInt32
     package var build: Build?
+    package var risk: Risk?
     package var nextChallenge: Challenge?
 
-    package init(verdict: Verdict, counter: UInt32 = 0, build: Build? = nil, nextChallenge: Challenge? = nil) {
+    package init(
+        verdict: Verdict, counter: UInt32 = 0, build: Build? = nil, risk: Risk? = nil, nextChallenge: Challenge? = nil
+    ) {
         self.verdict = verdict
         self.counter = counter
         self.build = build
+        self.risk = risk
         self.nextChallenge = nextChallenge
     }
 }

@@ -24,6 +24,15 @@ extension App {
         return Verdict(reason: reason, allow: allow, detail: detail, retryAfter: wait.map(jittered))
     }
 
+    /// A proof's failure is also kept for support.
+    func verdict(for failure: Unverified, on call: CallKind, of proof: Proof, among group: FailureStore.Group)
+        throws(CallFailure) -> Verdict
+    {
+        let verdict = try verdict(for: failure, on: call, by: proof.subject)
+        failures.note(verdict, of: proof, on: call, among: group)
+        return verdict
+    }
+
     func cohort(of subject: Subject, under policy: Policy) -> Cohort {
         policy.cohort(ofBucket: rolloutBucket(of: subject, inApp: rules.settings.name))
     }

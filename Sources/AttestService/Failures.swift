@@ -6,6 +6,7 @@ import AttestVerifier
 package enum CallFailure: Error, Equatable, Sendable {
     case invalidArgument(String)
     case notFound(String)
+    case failedPrecondition(String)
     case aborted(String)
     case unavailable(String)
     /// The deadline passed or the caller cancelled, so the work was dropped.
@@ -13,6 +14,19 @@ package enum CallFailure: Error, Equatable, Sendable {
 
     init(_ outage: StoreUnavailable) {
         self = .unavailable("Redis is unavailable: \(outage)")
+    }
+
+    static func noKey(_ id: KeyID, in app: App) -> CallFailure {
+        .notFound("app \(quoted(app.rules.settings.name)) has no key \(id)")
+    }
+}
+
+/// Runs a step of a call that has no verdict to put an outage in.
+func usingRedis<Value>(_ step: () async throws(StoreUnavailable) -> Value) async throws(CallFailure) -> Value {
+    do {
+        return try await step()
+    } catch {
+        throw CallFailure(error)
     }
 }
 

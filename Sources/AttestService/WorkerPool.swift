@@ -5,7 +5,7 @@ import Dispatch
 ///
 /// Waking a thread costs as much as a signature. So the jobs of one turn go over together, and come back in batches.
 package final class WorkerPool {
-    private let loop: EventLoop
+    let loop: EventLoop
     private let board: JobBoard
     private var staged: [any Job] = []
 

@@ -20,7 +20,11 @@ package enum DER {
     }
 
     package static func integer(_ value: Int) -> [UInt8] {
-        let digits = shortestBytes(value)
+        unsigned(shortestBytes(value)[...])
+    }
+
+    static func unsigned(_ bigEndian: ArraySlice<UInt8>) -> [UInt8] {
+        let digits = Array(bigEndian.drop { $0 == 0 })
         return element(.integer, digits.first ?? 0x80 >= 0x80 ? [0] : [], digits)
     }
 

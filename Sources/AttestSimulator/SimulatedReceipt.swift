@@ -15,6 +15,10 @@ struct SimulatedReceipt {
     let fault: ReceiptFault?
     let now: Date
 
+    static func name(of environment: AppEnvironment) -> String {
+        environment == .production ? "production" : "sandbox"
+    }
+
     var encoded: [UInt8] {
         let issuers = fault == .untrustedSigner ? TestAuthority(at: now) : authority
         let signer = signer(of: issuers)
@@ -57,7 +61,7 @@ struct SimulatedReceipt {
             (4, riskMetric == nil ? clientHash : Array(String(decoding: clientHash, as: UTF8.self).utf8)),
             (5, Array(Base64.encode(secureRandomBytes(64)).utf8)),
             (6, Array((riskMetric == nil ? "ATTEST" : "RECEIPT").utf8)),
-            (7, Array((environment == .production ? "production" : "sandbox").utf8)),
+            (7, Array(Self.name(of: environment).utf8)),
             (12, Array(created.preciseRFC3339.utf8)),
             (21, Array((created + 90 * 86400).preciseRFC3339.utf8)),
         ]

@@ -5,11 +5,13 @@ package import AttestVerifier
 ///
 /// What callers and devices send appears only as base64url, so it can neither end a name nor form a hash tag.
 package struct Keyspace: Sendable {
+    private let app: String
     private let root: [UInt8]
     /// A rollout belongs to the app, so a change of environment does not bring back the configuration's enforcement.
     private let appRoot: String
 
     package init(prefix: String, app: String, environment: AppEnvironment) {
+        self.app = app
         appRoot = "\(prefix)\(app):"
         root = Array("\(appRoot)\(environment == .production ? "prod" : "dev"):".utf8)
     }
@@ -46,6 +48,33 @@ package struct Keyspace: Sendable {
         name("sub-bucket", Self.tag(of: subject))
     }
 
+    func failures(of subject: Subject, among group: FailureStore.Group) -> [UInt8] {
+        failures(tag: Self.tag(of: subject), among: group)
+    }
+
+    func failures(tag: [UInt8], among group: FailureStore.Group) -> [UInt8] {
+        name(group == .keyHolders ? "holder-failures" : "stranger-failures", tag)
+    }
+
+    func failingSubjects(among group: FailureStore.Group) -> [UInt8] {
+        root + (group == .keyHolders ? "failing-holders" : "failing-strangers").utf8
+    }
+
+    /// The queue, its bucket and its pause, which share a slot.
+    var refreshes: [[UInt8]] {
+        ["refresh-queue", "refresh-bucket", "refresh-pause"].map { root + "\($0):{\(app)}".utf8 }
+    }
+
+    /// For SCAN. A prefix may hold characters that mean something in a pattern.
+    var patternOfKeys: [UInt8] {
+        root.flatMap { "*?[]\\".utf8.contains($0) ? [UInt8(ascii: "\\"), $0] : [$0] } + "key:{*}".utf8
+    }
+
+    /// The identifier in a name that matches that pattern.
+    func id(inNameOfKey name: [UInt8]) -> KeyID? {
+        try? KeyID(base64: Array(name.dropFirst(root.count + "key:{".count).dropLast()))
+    }
+
     var admissions: [UInt8] {
         Array("\(appRoot)admissions".utf8)
     }
@@ -58,7 +87,7 @@ package struct Keyspace: Sendable {
         Array("\(appRoot)stats:\(minute)".utf8)
     }
 
-    private static func tag(of subject: Subject) -> [UInt8] {
+    static func tag(of subject: Subject) -> [UInt8] {
         Array(sha256(subject.bytes).prefix(16))
     }
 

@@ -26,17 +26,14 @@ package struct StatsStore {
         var command = RedisCommand(Self.add, keyCount: 1).adding(keyspace.stats(minute: minute))
             .adding((Self.keptMinutes + 2) * 60)
         for (name, count) in counts { command = command.adding(Self.format + name).adding(String(count)) }
-        return StoreOperation(redis.send(command)) { _ in }
+        return redis.perform(command)
     }
 
     package func totals(overMinutes minutes: ClosedRange<Int>) async throws(StoreUnavailable) -> [String: UInt64] {
         let reads = minutes.map { minute in
             StoreOperation(redis.send(RedisCommand("HGETALL").adding(keyspace.stats(minute: minute)))) {
                 (reply) throws(StoreUnavailable) in
-                guard case .array(let items) = reply else { throw StoreUnavailable(unexpected: reply) }
-                return try items.map { (item) throws(StoreUnavailable) in
-                    String(decoding: try item.string() ?? [], as: UTF8.self)
-                }
+                try reply.strings().map { String(decoding: $0, as: UTF8.self) }
             }
         }
         var totals: [String: UInt64] = [:]

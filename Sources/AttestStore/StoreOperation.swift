@@ -66,4 +66,33 @@ extension RedisReply {
         default: throw StoreUnavailable(unexpected: self)
         }
     }
+
+    func items() throws(StoreUnavailable) -> [RedisReply] {
+        guard case .array(let items) = self else { throw StoreUnavailable(unexpected: self) }
+        return items
+    }
+
+    func strings() throws(StoreUnavailable) -> [[UInt8]] {
+        try items().map { (item) throws(StoreUnavailable) in try item.string() ?? [] }
+    }
+}
+
+extension RedisClient {
+    /// For a command whose reply says nothing but that it ran.
+    func perform(_ command: RedisCommand) -> StoreOperation<Void> {
+        StoreOperation(send(command)) { _ in }
+    }
+
+    func read(_ name: [UInt8]) -> StoreOperation<[UInt8]?> {
+        StoreOperation(send(RedisCommand("GET").adding(name))) { (reply) throws(StoreUnavailable) in try reply.string()
+        }
+    }
+}
+
+/// The answers to commands that were sent together.
+@discardableResult
+package func values<Value>(of operations: [StoreOperation<Value>]) async throws(StoreUnavailable) -> [Value] {
+    var values: [Value] = []
+    for operation in operations { values.append(try await operation.value) }
+    return values
 }

@@ -25,12 +25,9 @@ package enum Files {
 
     /// Replaces the file in one step, so that a crash leaves the old text or the new.
     package static func write(_ text: String, to path: String) throws(SystemFailure) {
-        let draft = "\(path).\(getpid()).tmp"
-        let file = try OpenFile(draft, flags: O_WRONLY | O_CREAT | O_TRUNC)
-        guard writeAll(text, to: file.descriptor), fsync(file.descriptor) == 0, rename(draft, path) == 0 else {
-            defer { unlink(draft) }
-            throw SystemFailure(toDo: "write \(escaped(path))")
-        }
+        let file = try DraftFile(path)
+        try file.append(text)
+        try file.commit()
     }
 
     package static func makeFolder(_ path: String) throws(SystemFailure) {

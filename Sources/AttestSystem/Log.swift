@@ -22,19 +22,19 @@ package struct Log: Sendable {
         self.writeLine = writeLine
     }
 
-    package func info(_ message: StaticString, _ fields: Fields = [:]) {
-        write("info", message, fields)
+    package func info(_ message: StaticString, _ fields: Fields = [:], and more: Fields = [:]) {
+        write("info", message, Array(fields) + more)
     }
 
     package func warning(_ message: StaticString, _ fields: Fields = [:]) {
-        write("warning", message, fields)
+        write("warning", message, Array(fields))
     }
 
     package func error(_ message: StaticString, _ fields: Fields = [:]) {
-        write("error", message, fields)
+        write("error", message, Array(fields))
     }
 
-    private func write(_ level: String, _ message: StaticString, _ fields: Fields) {
+    private func write(_ level: String, _ message: StaticString, _ fields: [Fields.Element]) {
         let time = Date().preciseRFC3339
         switch format {
         case .json:

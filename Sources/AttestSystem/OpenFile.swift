@@ -14,6 +14,14 @@ package final class OpenFile: Sendable {
         self.path = path
     }
 
+    private init(owning descriptor: Int32, name: String) {
+        (self.descriptor, path) = (descriptor, name)
+    }
+
+    package static var standardInput: OpenFile {
+        OpenFile(owning: dup(STDIN_FILENO), name: "standard input")
+    }
+
     deinit {
         close(descriptor)
     }
@@ -25,14 +33,21 @@ package final class OpenFile: Sendable {
         return false
     }
 
+    /// Empty at the end.
+    package func readSome() throws(SystemFailure) -> [UInt8] {
+        var chunk = [UInt8](repeating: 0, count: 65536)
+        let count = read(descriptor, &chunk, chunk.count)
+        guard count >= 0 else { throw SystemFailure(toDo: "read \(escaped(path))") }
+        chunk.removeLast(chunk.count - count)
+        return chunk
+    }
+
     package func readToEnd(atMost limit: Int) throws(SystemFailure) -> [UInt8] {
         var bytes: [UInt8] = []
-        var chunk = [UInt8](repeating: 0, count: 65536)
         while bytes.count <= limit {
-            let count = read(descriptor, &chunk, chunk.count)
-            guard count >= 0 else { throw SystemFailure(toDo: "read \(escaped(path))") }
-            guard count > 0 else { return bytes }
-            bytes += chunk[..<count]
+            let chunk = try readSome()
+            guard !chunk.isEmpty else { return bytes }
+            bytes += chunk
         }
         throw SystemFailure("\(escaped(path)) is larger than the limit of \(limit) bytes")
     }

@@ -1,4 +1,5 @@
 import AttestEncoding
+import AttestHTTP
 package import AttestNetworking
 package import AttestSimulator
 import AttestSystem
@@ -12,9 +13,14 @@ package struct DevelopmentFolder {
 
     package let path: String
     package let authority: TestAuthority
+    private var apple: HTTPServer?
 
     /// Keeps the authority that is there, so that enrolled devices stay valid, and writes the rest anew.
-    package init(at path: String, listen: Endpoint, metricsPort: UInt16 = 0, keepsReceipts: Bool = true) throws {
+    /// With `standsInForApple`, it serves a stand-in on loopback for as long as the value lives.
+    package init(
+        at path: String, listen: Endpoint, metricsPort: UInt16 = 0, keepsReceipts: Bool = true,
+        standsInForApple: Bool = false
+    ) throws {
         self.path = path
         try Files.makeFolder(path)
         let authorityFile = "\(path)/authority.pem"
@@ -22,6 +28,7 @@ package struct DevelopmentFolder {
         authority = try TestAuthority(file: authorityFile)
         try Files.write(authority.rootsPEM, to: "\(path)/roots.pem")
         try Files.write("*\n", to: "\(path)/.gitignore")
+        let appleSection = standsInForApple ? try startAppleStandIn() : ""
         try Files.write(
             """
             # attestd serve --dev writes this file at each start. Copy it to change it.
@@ -37,7 +44,24 @@ package struct DevelopmentFolder {
                   admissions_per_second: 1000000  # simulated devices do not call Apple
                   admissions_per_subject_per_hour: 0
 
-            """, to: configurationFile)
+            """ + appleSection, to: configurationFile)
+    }
+
+    /// Returns the app's `apple` section.
+    private mutating func startAppleStandIn() throws -> String {
+        let standIn = AppleStandIn(authority: authority, teamID: String(Self.appID.prefix(10)))
+        let server = try HTTPServer(at: .tcp(host: "127.0.0.1", port: 0)) { standIn.answer($0) }
+        apple = server
+        try Files.write(standIn.keyFileText, to: "\(path)/AuthKey.p8")
+        return """
+                apple:  # a stand-in, which ends with attestd serve --dev
+                  team_id: \(standIn.teamID)
+                  key_id: \(standIn.keyID)
+                  private_key_file: AuthKey.p8
+                  risk_url: http://\(server.endpoint)
+                  device_check_url: http://\(server.endpoint)
+
+            """
     }
 
     package var configurationFile: String {
@@ -50,15 +74,19 @@ package struct DevelopmentFolder {
 
         attestd is listening on \(address), for development.
         App "\(Self.app)" trusts a test authority, and no real device. Its files and data are in \(escaped(path)).
+        A stand-in answers for Apple. It takes the base64 of "device:" and any name as a DeviceCheck token.
 
         In another terminal, from this folder, try:
 
           \(escaped(program)) demo --address \(address)
           \(escaped(program)) bench --address \(address)
           \(escaped(program)) rollout status --address \(address)
+          \(escaped(program)) keys export --address \(address)
           grpcurl -plaintext \(address) describe attestd.v1.AppAttestService
           grpcurl -plaintext -d '{"app": "\(Self.app)", "subject": "user-1", "purpose": "PURPOSE_ATTEST"}' \\
             \(address) attestd.v1.AppAttestService/Challenge
+          grpcurl -plaintext -d '{"app": "\(Self.app)", "device_token": "\(simulatedDeviceToken(of: "phone"))"}' \\
+            \(address) attestd.v1.DeviceCheckService/ClaimOffer
 
         Ctrl-C stops the server.
         """

@@ -10,3 +10,8 @@ func fixed(_ number: Double, decimals: Int) -> String {
     guard let units = Int(exactly: (number * Double(scale)).rounded()) else { return "\(number)" }
     return "\(units / scale).\(String(scale + units % scale).dropFirst())"
 }
+
+/// Such as "1 key" or "1,200 keys".
+func counted(_ number: Int, _ noun: String) -> String {
+    "\(grouped(number)) \(noun)\(number == 1 ? "" : "s")"
+}

@@ -74,12 +74,22 @@ public final class AppAttestVerifier: Sendable {
 
     /// Verifies a receipt that has just arrived, such as the one that Apple's server returns with a risk metric.
     public func verify(_ receipt: Receipt, of key: PublicKey, at now: Date) throws(Rejection) -> VerifiedReceipt {
-        let path = try receipt.checkSignature(under: roots.receipt)
-        try receipt.payload.checkAppID(is: appID)
-        try receipt.payload.checkKey(is: key)
+        let path = try checkOrigin(of: receipt, for: key)
         // An old receipt's signer may have expired since. Its age is the cause that tells the app what to do.
         try receipt.payload.checkAge(atMost: receiptMaxAge, at: now)
         try path.checkDates(at: now, or: .receiptInvalid)
         return VerifiedReceipt(receipt, signedUnder: path)
+    }
+
+    /// For a receipt that was kept elsewhere, and so may be of any age.
+    package func verifyAllButDates(_ receipt: Receipt, of key: PublicKey) throws(Rejection) -> VerifiedReceipt {
+        VerifiedReceipt(receipt, signedUnder: try checkOrigin(of: receipt, for: key))
+    }
+
+    private func checkOrigin(of receipt: Receipt, for key: PublicKey) throws(Rejection) -> TrustAnchor.Path {
+        let path = try receipt.checkSignature(under: roots.receipt)
+        try receipt.payload.checkAppID(is: appID)
+        try receipt.payload.checkKey(is: key)
+        return path
     }
 }

@@ -18,6 +18,32 @@ public struct PublicKey: Hashable, Sendable {
         point = uncheckedPoint
     }
 
+    /// Reads a point, or a SubjectPublicKeyInfo as DER or PEM.
+    package init(anyForm bytes: [UInt8]) throws(Rejection) {
+        var der = bytes
+        if bytes.first != 4, bytes.first != 0x30, bytes.count <= 1024,
+            let block = try? PEMBlock.all(in: String(decoding: bytes, as: UTF8.self)).first
+        {
+            der = block.der
+        }
+        let point = try parsing("public key", or: .malformed) { () throws(ParseFailure) in
+            der.first == 0x30 ? try PublicKey(infoFields: ASN1Reader(inside: .sequence, filling: der[...])).point : der
+        }
+        try self.init(point: point)
+    }
+
+    /// From the inside of a SubjectPublicKeyInfo (RFC 5480, 2).
+    init(infoFields: ASN1Reader) throws(ParseFailure) {
+        var info = infoFields
+        var algorithm = try info.enter(.sequence)
+        let bits = try info.read(.bitString).content
+        guard try algorithm.read(.objectIdentifier).content.elementsEqual(OID.ecPublicKey),
+            try algorithm.read(.objectIdentifier).content.elementsEqual(OID.p256),
+            bits.count == 66, bits.starts(with: [0, 4])
+        else { throw ParseFailure(expected: "an uncompressed P-256 key", seen: "another kind") }
+        point = Array(bits.dropFirst())
+    }
+
     public var id: KeyID {
         KeyID(digest: sha256(point))
     }

@@ -5,7 +5,8 @@ import Glibc
 let attestd = Command(
     name: "attestd", summary: "Tells a backend whether a request came from its genuine app on a genuine Apple device.",
     details: "Start with attestd demo, or attestd serve --dev. Every command takes --help.",
-    options: [Option("--version", help: "Show the version")], body: .group([.serve, .config, .rollout, .demo, .bench]))
+    options: [Option("--version", help: "Show the version")],
+    body: .group([.serve, .config, .rollout, .keys, .demo, .bench]))
 
 // A closed pipe is an error from write, and no reason to die in the middle of a call.
 signal(SIGPIPE, SIG_IGN)

@@ -141,3 +141,83 @@ extension Attestd__V1__Outcome: CMessage {
 extension Google__Protobuf__FieldMask: CMessage {
     static var initialize: Initializer { google__protobuf__field_mask__init }
 }
+
+extension Attestd__V1__Risk: CMessage {
+    static var initialize: Initializer { attestd__v1__risk__init }
+}
+
+extension Attestd__V1__Failure: CMessage {
+    static var initialize: Initializer { attestd__v1__failure__init }
+}
+
+extension Attestd__V1__ExplainSubjectRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__explain_subject_request__init }
+}
+
+extension Attestd__V1__ExplainSubjectResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__explain_subject_response__init }
+}
+
+extension Attestd__V1__RevokeKeyRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__revoke_key_request__init }
+}
+
+extension Attestd__V1__RevokeKeyResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__revoke_key_response__init }
+}
+
+extension Attestd__V1__DeleteSubjectResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__delete_subject_response__init }
+}
+
+extension Attestd__V1__ImportKeysRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__import_keys_request__init }
+}
+
+extension Attestd__V1__ImportKeysResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__import_keys_response__init }
+}
+
+extension Attestd__V1__ImportProblem: CMessage {
+    static var initialize: Initializer { attestd__v1__import_problem__init }
+}
+
+extension Attestd__V1__ExportKeysRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__export_keys_request__init }
+}
+
+extension Attestd__V1__ExportKeysResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__export_keys_response__init }
+}
+
+extension Attestd__V1__RefreshRiskRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__refresh_risk_request__init }
+}
+
+extension Attestd__V1__RefreshRiskResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__refresh_risk_response__init }
+}
+
+extension Attestd__V1__ValidateTokenRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__validate_token_request__init }
+}
+
+extension Attestd__V1__ValidateTokenResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__validate_token_response__init }
+}
+
+extension Attestd__V1__QueryBitsResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__query_bits_response__init }
+}
+
+extension Attestd__V1__UpdateBitsRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__update_bits_request__init }
+}
+
+extension Attestd__V1__ClaimOfferRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__claim_offer_request__init }
+}
+
+extension Attestd__V1__ClaimOfferResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__claim_offer_response__init }
+}

@@ -1,11 +1,11 @@
+import AttestEncoding
 import CAttestMessages
 import FoundationEssentials
 
 extension Arena {
     /// To the millisecond, which is all that attestd keeps.
     func timestamp(_ date: Date?) -> UnsafeMutablePointer<Google__Protobuf__Timestamp>? {
-        guard let date else { return nil }
-        let milliseconds = Int64((date.timeIntervalSince1970 * 1000).rounded())
+        guard let milliseconds = date?.unixMilliseconds else { return nil }
         return make(Google__Protobuf__Timestamp.self) {
             $0.seconds = milliseconds / 1000
             $0.nanos = Int32(milliseconds % 1000) * 1_000_000
@@ -22,8 +22,9 @@ extension Arena {
 }
 
 extension Google__Protobuf__Timestamp {
+    /// Held to the years 1 to 9999 that the type allows.
     var date: Date {
-        Date(timeIntervalSince1970: Double(seconds) + Double(nanos) / 1e9)
+        Date(timeIntervalSince1970: Double(min(max(seconds, -62_135_596_800), 253_402_300_799)) + Double(nanos) / 1e9)
     }
 }
 

@@ -1,7 +1,7 @@
+import AttestApple
 import AttestEncoding
 import AttestService
 import AttestStore
-import AttestSystem
 import AttestVerifier
 
 extension AppSettings {
@@ -13,7 +13,6 @@ extension AppSettings {
 
     init(_ group: Setting) throws(ConfigurationError) {
         let section = try Section(group, allowing: Self.settingNames)
-        try section.refuse("apple", asNotBuilt: "calls to Apple's servers")
         self.init(name: try section.required("name").appName(), appID: try section.required("app_id").appID())
         environment =
             try section["environment"]?.choice(of: AppEnvironment.allCases.map { ($0.rawValue, $0) }) ?? environment
@@ -36,6 +35,9 @@ extension AppSettings {
         }
         for item in try section.group("denied_bundle_versions")?.list() ?? [] {
             builds.deniedBundleVersions.insert(try item.text().trimmed)
+        }
+        apple = try section.group("apple").map { (group) throws(ConfigurationError) in
+            try AppleSettings(group, for: environment)
         }
         policy = try section.group("policy").map(Policy.init) ?? policy
     }
@@ -88,13 +90,6 @@ extension Setting {
             throw problem(
                 "is refused in production, where only Apple's roots are trusted; set environment: development")
         }
-        let file = try path()
-        do {
-            return try TrustRoots(pem: Files.readText(file))
-        } catch let failure as SystemFailure {
-            throw problem(failure.description)
-        } catch {
-            throw problem("\(escaped(file)): \(error)")
-        }
+        return try file(TrustRoots.init(pem:))
     }
 }

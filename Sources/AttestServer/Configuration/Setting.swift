@@ -73,6 +73,18 @@ struct Setting {
         return Files.resolve(path, from: Files.folder(of: source.file))
     }
 
+    /// What `parse` makes of the text of the file that the setting names.
+    func file<Value>(_ parse: (String) throws -> Value) throws(ConfigurationError) -> Value {
+        let file = try path()
+        do {
+            return try parse(Files.readText(file))
+        } catch let failure as SystemFailure {
+            throw problem(failure.description)
+        } catch {
+            throw problem("\(escaped(file)): \(error)")
+        }
+    }
+
     func choice<Value>(of options: [(key: String, value: Value)]) throws(ConfigurationError) -> Value {
         try value("one of " + options.map(\.key).joined(separator: ", ")) { text in
             options.first { $0.key == text.trimmed.lowercased() }?.value

@@ -1,4 +1,6 @@
+import AttestApple
 import AttestEncoding
+import AttestHTTP
 import AttestNetworking
 import AttestRedis
 import AttestService
@@ -31,6 +33,17 @@ extension AppSettings {
                      builds: \(categories.isEmpty ? "any category" : categories)\
             \(versions.isEmpty ? "" : "; not version \(versions)")
                      policy until the first update: \(policy.settingsText)
-            """
+            """ + (apple?.summary ?? "")
+    }
+}
+
+extension AppleSettings {
+    fileprivate var summary: String {
+        """
+
+                 apple: team \(credentials.teamID), key \(credentials.keyID), DeviceCheck at \(deviceCheckOrigin)
+                 risk metric: from \(riskOrigin), \
+        \(refreshesPerSecond == 0 ? "on demand only" : "up to \(refreshesPerSecond) refreshes a second")
+        """
     }
 }

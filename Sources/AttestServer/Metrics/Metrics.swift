@@ -7,7 +7,8 @@ import FoundationEssentials
 
 /// One lane's numbers at a moment. Lanes count for themselves, so a call takes no lock to be counted.
 struct LaneReadings: Sendable {
-    let apps: [String: (outcomes: [Outcome: UInt64], admissions: [Admission: UInt64])]
+    let apps: [String: Apps.Counts]
+    let refreshes: [String: (backlog: Int, endings: [RiskRefresher.Ending: UInt64])]
     /// By method path.
     let callLatencies: [String: LatencyHistogram]
     let redisLatency: LatencyHistogram
@@ -26,6 +27,7 @@ struct Metrics {
         var page = Exposition()
         addOutcomes(to: &page)
         addPolicies(to: &page)
+        addBackgroundWork(to: &page)
         addLoad(to: &page)
         page.begin("gauge", "attestd_build_info", "Always 1, with the version as a label.")
         page.add(1, ["version": attestdVersion])
@@ -73,6 +75,22 @@ struct Metrics {
         page.begin("gauge", "attestd_policy", "The policy that this server applies, by field.")
         for (app, policy) in policies {
             for (field, read) in gauges { page.add(read(policy), ["app": app, "field": field]) }
+        }
+    }
+
+    private func addBackgroundWork(to page: inout Exposition) {
+        page.begin("counter", "attestd_unrecorded_failures_total", "Failed proofs that ExplainSubject will not show.")
+        for app in apps.apps.map(\.settings.name) {
+            page.add(lanes.compactMap { $0.apps[app]?.droppedFailures }.reduce(0, +), ["app": app])
+        }
+        let refreshes = lanes.flatMap(\.refreshes).sorted { $0.key < $1.key }
+        page.begin("gauge", "attestd_refresh_backlog", "Receipts that are due and that no server has taken.")
+        for (app, refreshes) in refreshes { page.add(refreshes.backlog, ["app": app]) }
+        page.begin("counter", "attestd_refreshes_total", "Background refreshes of receipts, by result.")
+        for (app, refreshes) in refreshes {
+            for ending in RiskRefresher.Ending.allCases {
+                page.add(refreshes.endings[ending] ?? 0, ["app": app, "result": ending.rawValue])
+            }
         }
     }
 

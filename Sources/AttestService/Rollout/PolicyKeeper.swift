@@ -49,10 +49,10 @@ final class PolicyKeeper {
             if case .success(false) = outcome { continue }
             // A write whose answer was lost may still take effect, so it is audited too.
             let isCertain = (try? outcome.get()) == true
-            log.info(
-                isCertain ? "policy updated" : "policy update of unknown outcome",
+            log.audit(
+                isCertain ? "policy updated" : "policy update of unknown outcome", call: "UpdatePolicy", app: app,
+                by: caller,
                 [
-                    "audit": "UpdatePolicy", "app": app, "caller": caller.name, "peer": caller.address,
                     "version": "\(new.version)", "old": old.at(now).settingsText, "new": new.settingsText,
                     "note": change.note,
                 ])

@@ -2,17 +2,6 @@ import AttestEncoding
 import AttestNetworking
 package import AttestStore
 
-/// Who made a call, for the audit log.
-package struct Caller: Sendable {
-    package let name: String
-    package let address: String
-
-    package init(name: String, address: String) {
-        self.name = name
-        self.address = address
-    }
-}
-
 /// A row of the statistics: one call, reason and cohort.
 package struct OutcomeCount: Equatable, Sendable {
     package let call: CallKind
@@ -49,10 +38,10 @@ package final class RolloutService {
     {
         let app = try apps.named(app)
         guard !change.fields.isEmpty else { throw .invalidArgument("update_mask must name at least one field") }
-        guard change.note.utf8.count <= 1024 else { throw .invalidArgument("note may have at most 1024 bytes") }
-        try calls.admit()
-        defer { calls.giveBack() }
-        return try await app.policy.update(change, by: caller)
+        try checkNote(change.note)
+        return try await calls.admitting { () async throws(CallFailure) in
+            try await app.policy.update(change, by: caller)
+        }
     }
 
     package func stats(of app: String, over window: Duration?) async throws(CallFailure) -> [OutcomeCount] {
@@ -61,12 +50,10 @@ package final class RolloutService {
         guard window ?? .zero >= .zero, minutes <= Double(StatsStore.keptMinutes) else {
             throw .invalidArgument("window must be from 0 to one day")
         }
-        try calls.admit()
-        defer { calls.giveBack() }
-        do {
-            return Self.rows(from: try await app.tally.sums(overMinutes: Int(minutes)))
-        } catch {
-            throw CallFailure(error)
+        return try await calls.admitting { () async throws(CallFailure) in
+            try await usingRedis { () async throws(StoreUnavailable) in
+                Self.rows(from: try await app.tally.sums(overMinutes: Int(minutes)))
+            }
         }
     }
 

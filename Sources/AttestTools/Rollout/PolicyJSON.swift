@@ -36,11 +36,3 @@ struct PolicyJSON: Encodable {
         }
     }
 }
-
-/// One line, with keys in snake case and in a fixed order.
-func jsonLine(_ value: some Encodable) throws -> String {
-    let encoder = JSONEncoder()
-    encoder.keyEncodingStrategy = .convertToSnakeCase
-    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
-    return String(decoding: try encoder.encode(value), as: UTF8.self)
-}

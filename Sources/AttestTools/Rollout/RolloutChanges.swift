@@ -66,7 +66,7 @@ package enum RolloutAction {
     }
 }
 
-extension RolloutClient {
+extension ServerClient {
     /// Changes each app, and prints a result for each. One that fails does not stop the others.
     package func perform(
         _ action: RolloutAction, on apps: [String], note: String, expectedVersion: UInt64, asJSON: Bool

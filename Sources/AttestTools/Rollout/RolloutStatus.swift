@@ -83,17 +83,6 @@ struct RolloutStatus {
     private func share(_ count: UInt64) -> Double {
         Double(count) / Double(max(1, verdictCount))
     }
-
-    private func table(_ rows: [[String]], numericFrom: Int = .max) -> String {
-        let widths = rows[0].indices.map { column in rows.map(\.[column].count).max() ?? 0 }
-        return rows.map { row in
-            let cells = row.enumerated().map { column, cell in
-                let padding = String(repeating: " ", count: widths[column] - cell.count)
-                return column >= numericFrom ? padding + cell : cell + padding
-            }
-            return "  " + cells.joined(separator: "  ").trimmed
-        }.joined(separator: "\n")
-    }
 }
 
 extension Policy {
@@ -106,7 +95,7 @@ extension Policy {
     }
 }
 
-extension RolloutClient {
+extension ServerClient {
     /// With `watching`, it prints again every two seconds until it is interrupted or nobody reads.
     package func printStatus(of apps: [String], over window: Duration, asJSON: Bool, watching: Bool) throws {
         func page() throws -> String {

@@ -1,15 +1,15 @@
 import AttestEncoding
 
 #if canImport(FoundationEssentials)
-    import FoundationEssentials
+    package import FoundationEssentials
 #else
-    import Foundation
+    package import Foundation
 #endif
 
 /// The fields of an X.509 certificate (RFC 5280, 4.1) that Apple's steps read. Paths are OpenSSL's to validate.
-struct Certificate {
-    let der: [UInt8]
-    let notBefore: Date
+package struct Certificate: Sendable {
+    package let der: [UInt8]
+    package let notBefore: Date
     let notAfter: Date
     private let issuer: ArraySlice<UInt8>
     private let subject: ArraySlice<UInt8>
@@ -47,14 +47,7 @@ struct Certificate {
     }
 
     func publicKey() throws(ParseFailure) -> PublicKey {
-        var info = ASN1Reader(publicKeyInfo)
-        var algorithm = try info.enter(.sequence)
-        let bits = try info.read(.bitString).content
-        guard try algorithm.read(.objectIdentifier).content.elementsEqual(OID.ecPublicKey),
-            try algorithm.read(.objectIdentifier).content.elementsEqual(OID.p256),
-            bits.count == 66, bits.starts(with: [0, 4])
-        else { throw ParseFailure(expected: "an uncompressed P-256 key", seen: "another kind") }
-        return PublicKey(uncheckedPoint: Array(bits.dropFirst()))
+        try PublicKey(infoFields: ASN1Reader(publicKeyInfo))
     }
 
     func hasExtension(_ id: [UInt8]) -> Bool {

@@ -5,7 +5,7 @@ public struct Receipt: Sendable {
 
     let bytes: [UInt8]
     let envelope: SignedData
-    let payload: ReceiptPayload
+    package let payload: ReceiptPayload
 
     /// Reads the receipt's bytes. Apple's server sends them as base64, which the caller decodes.
     public init(_ bytes: some Collection<UInt8>) throws(Rejection) {

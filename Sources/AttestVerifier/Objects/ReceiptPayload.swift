@@ -1,39 +1,45 @@
 import AttestEncoding
 
 #if canImport(FoundationEssentials)
-    import FoundationEssentials
+    package import FoundationEssentials
 #else
-    import Foundation
+    package import Foundation
 #endif
 
 /// A receipt's fields: an unsorted `SET OF SEQUENCE { INTEGER field, INTEGER version, OCTET STRING value }`.
-struct ReceiptPayload {
+package struct ReceiptPayload: Sendable {
     private enum Field: UInt64 {
         case appID = 2
         case certificate = 3
         case clientHash = 4
         case type = 6
+        case environment = 7
         case createdAt = 12
         case riskMetric = 17
         case notBefore = 19
         case expiresAt = 21
     }
 
-    let appID: ArraySlice<UInt8>
-    let publicKey: PublicKey
+    package let appID: ArraySlice<UInt8>
+    package let certificate: Certificate
+    package let publicKey: PublicKey
     /// Exact only in a receipt of type `ATTEST`.
     let clientHash: ArraySlice<UInt8>
     let type: ArraySlice<UInt8>
-    let createdAt: Date
-    let riskMetric: UInt32?
-    let notBefore: Date?
-    let expiresAt: Date?
+    /// `sandbox` or `production`. Apple does not document it, so no check rests on it.
+    package let environment: ArraySlice<UInt8>
+    package let createdAt: Date
+    package let riskMetric: UInt32?
+    package let notBefore: Date?
+    package let expiresAt: Date?
 
     init(_ bytes: [UInt8]) throws(ParseFailure) {
         let fields = try Self.readFields(bytes)
         appID = try required(fields[.appID], "an App ID")
         // The certificate may have expired by the time of a refresh. Only its key matters here.
-        publicKey = try Certificate(der: Array(required(fields[.certificate], "an attested key"))).publicKey()
+        certificate = try Certificate(der: Array(required(fields[.certificate], "an attested key")))
+        publicKey = try certificate.publicKey()
+        environment = fields[.environment] ?? []
         clientHash = fields[.clientHash] ?? []
         type = try required(fields[.type], "a type")
         createdAt = try Self.date(required(fields[.createdAt], "a creation time"))

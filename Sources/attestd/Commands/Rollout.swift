@@ -1,6 +1,4 @@
 import AttestEncoding
-import AttestNetworking
-import AttestServer
 import AttestService
 import AttestStore
 import AttestTools
@@ -19,10 +17,10 @@ extension Command {
         ]
         return Command(
             name: "status", summary: "Show the policy, the outcomes, and the share that is and would be denied",
-            details: "Without --app, it shows every app.", options: options + commonOptions,
+            details: "Without --app, it shows every app.", options: options + ServerClient.options,
             body: .action { arguments in
                 let window = try arguments.duration("--window", in: .zero ... .seconds(86400)) ?? .seconds(300)
-                let client = try RolloutClient(arguments)
+                let client = try ServerClient(arguments)
                 try client.printStatus(
                     of: arguments["--app"].map { [$0] } ?? client.appNames(), over: window,
                     asJSON: arguments.has("--json"),
@@ -73,14 +71,6 @@ extension Command {
         ) { _ in .shadow }
     }
 
-    private static var commonOptions: [Option] {
-        [
-            Option("--app", "NAME", help: "The app, which a server with only one does not need"),
-            Option("--address", "HOST:PORT", help: "The server (default: \(Configuration.usualListen))"),
-            Option("--json", help: "Print a line of JSON for each app"),
-        ]
-    }
-
     private static func change(
         _ name: String, _ summary: String, details: String = "", options: [Option] = [],
         action: @escaping (Arguments) throws -> RolloutAction
@@ -90,25 +80,19 @@ extension Command {
             Option("--expected-version", "N", help: "Change nothing if the policy has another version"),
         ]
         return Command(
-            name: name, summary: summary, details: details, options: options + audit + commonOptions,
+            name: name, summary: summary, details: details, options: options + audit + ServerClient.options,
             body: .action { arguments in
                 let action = try action(arguments)
                 let version = try arguments.integer("--expected-version", in: 1...Int.max) ?? 0
                 guard !arguments.has("--all") || (!arguments.has("--app") && version == 0) else {
                     throw Misuse("--all does not go with --app or --expected-version")
                 }
-                let client = try RolloutClient(arguments)
+                let client = try ServerClient(arguments)
                 let apps = try arguments.has("--all") ? client.appNames() : [client.app(named: arguments["--app"])]
                 try client.perform(
                     action, on: apps, note: arguments["--note"] ?? "rollout \(name)", expectedVersion: UInt64(version),
                     asJSON: arguments.has("--json"))
             })
-    }
-}
-
-extension RolloutClient {
-    fileprivate convenience init(_ arguments: Arguments) throws(Misuse) {
-        self.init(address: try arguments.endpoint("--address") ?? Configuration.usualListen)
     }
 }
 

@@ -30,14 +30,15 @@ private func runServer(_ arguments: Arguments) throws {
     let verifyAt = try arguments.value("--verify-at", "an RFC 3339 time, such as 2026-04-21T18:13:17Z") {
         Date(rfc3339: $0.utf8)
     }
+    TerminationSignals.hold()
     let development = try developmentFolder(arguments)
+    defer { withExtendedLifetime(development) {} }
     let configuration = try Configuration(file: development?.configurationFile ?? arguments["--config"] ?? "")
     guard verifyAt == nil || configuration.listen.isLoopback else {
         throw Misuse(
             "--verify-at accepts expired proofs, so it serves loopback only, and listen is \(configuration.listen)")
     }
 
-    TerminationSignals.hold()
     let server = try Server(configuration, verifyAt: verifyAt, log: .standardError)
     if let development {
         Console.output.write(development.welcome(to: server.endpoint, program: CommandLine.arguments[0]))
@@ -57,5 +58,5 @@ private func developmentFolder(_ arguments: Arguments) throws -> DevelopmentFold
     guard listen?.isLoopback != false else { throw Misuse("--dev trusts a test authority, so it serves loopback only") }
     return try DevelopmentFolder(
         at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen,
-        metricsPort: listen == nil ? Configuration.usualMetricsPort : 0)
+        metricsPort: listen == nil ? Configuration.usualMetricsPort : 0, standsInForApple: true)
 }

@@ -6,11 +6,16 @@ struct Arguments {
     private var values: [String: String] = [:]
     private(set) var operand: String?
 
-    /// Reads `--name value` and `--name=value`.
+    /// Reads `--name value` and `--name=value`. After `--`, an operand may start with a dash.
     init(_ words: ArraySlice<String>, for command: Command) throws(Misuse) {
         var words = words
+        var hasOptionsEnded = false
         while let word = words.popFirst() {
-            guard word.hasPrefix("-") else {
+            if word == "--", !hasOptionsEnded {
+                hasOptionsEnded = true
+                continue
+            }
+            guard word.hasPrefix("-"), word != "-", !hasOptionsEnded else {
                 guard command.operand != nil, operand == nil else {
                     throw Misuse("unexpected argument \(quoted(word))")
                 }

@@ -9,7 +9,7 @@ extension Command {
             return next.run(words.dropFirst(), as: "\(path) \(next.name)")
         }
         if case .group = body, words.first == "help" { return run(words.dropFirst() + ["--help"], as: path) }
-        if words.contains("--help") || words.contains("-h") {
+        if words.prefix(while: { $0 != "--" }).contains(where: ["--help", "-h"].contains) {
             Console.output.write(help(as: path))
             return 0
         }

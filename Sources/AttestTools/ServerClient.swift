@@ -4,9 +4,10 @@ import AttestGRPC
 package import AttestNetworking
 import AttestService
 import AttestStore
+import Glibc
 
-/// A connection to a server's `RolloutService`, with calls that block.
-package final class RolloutClient {
+/// Calls to a running server, which block.
+package final class ServerClient {
     private let loop = EventLoop(label: "attestd.client")
     private let address: Endpoint
 
@@ -40,8 +41,24 @@ package final class RolloutClient {
         try call(RolloutRPC.getStats, GetStatsRequest(app: app, window: window)).outcomes
     }
 
+    /// For a call that is safe to repeat, in a job too long to give up on at a hiccup.
+    func patientCall<Request: WireMessage, Response: WireMessage>(_ rpc: RPC<Request, Response>, _ request: Request)
+        throws -> Response
+    {
+        for seconds: UInt32 in [1, 2, 4] {
+            do {
+                return try call(rpc, request)
+            } catch let status as Status where [.unavailable, .deadlineExceeded].contains(status.code) {
+                sleep(seconds)
+            }
+        }
+        return try call(rpc, request)
+    }
+
     /// Each call connects anew, so that a watch outlasts a restart of the server.
-    private func call<Request, Response>(_ rpc: RPC<Request, Response>, _ request: Request) throws -> Response {
+    func call<Request: WireMessage, Response: WireMessage>(_ rpc: RPC<Request, Response>, _ request: Request) throws
+        -> Response
+    {
         try loop.blockingRun { [self] () async throws -> Response in
             let channel = try await GRPCChannel(to: address, on: loop, timeout: .seconds(10))
             defer { channel.close() }

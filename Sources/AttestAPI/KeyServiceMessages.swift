@@ -1,0 +1,165 @@
+package import AttestService
+package import AttestStore
+package import AttestVerifier
+import CAttestMessages
+import FoundationEssentials
+
+package enum KeyRPC {
+    package static let service = "attestd.v1.KeyService"
+    package static let explain = RPC<SubjectRequest, Explanation>(path: "/\(service)/ExplainSubject")
+    package static let revoke = RPC<RevokeKeyRequest, RevokeKeyResponse>(path: "/\(service)/RevokeKey")
+    package static let delete = RPC<SubjectRequest, DeleteSubjectResponse>(path: "/\(service)/DeleteSubject")
+    package static let importKeys = RPC<ImportKeysRequest, ImportOutcome>(path: "/\(service)/ImportKeys")
+    package static let exportKeys = RPC<ExportKeysRequest, ExportPage>(path: "/\(service)/ExportKeys")
+    package static let refreshRisk = RPC<RefreshRiskRequest, RefreshOutcome>(path: "/\(service)/RefreshRisk")
+}
+
+/// Both `ExplainSubjectRequest` and `DeleteSubjectRequest`, which have the same fields.
+package struct SubjectRequest: WireMessage {
+    package let app: String
+    package let subject: Subject
+
+    package init(app: String, subject: Subject) {
+        (self.app, self.subject) = (app, subject)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ExplainSubjectRequest.decode(bytes) { (wire) throws(CallFailure) in
+            SubjectRequest(app: wire.app.name, subject: try Subject(wire.subject))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ExplainSubjectRequest.encode { wire, arena in
+            (wire.app, wire.subject) = (arena.bytes(app), arena.bytes(subject.bytes))
+        }
+    }
+}
+
+extension Explanation: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ExplainSubjectResponse.decode(bytes) { (wire) throws(CallFailure) in
+            let failures = try elements(wire.n_failures, wire.failures).map { (failure) throws(CallFailure) in
+                PastFailure(
+                    at: failure.at?.pointee.date ?? .distantPast,
+                    call: CallKind(rawValue: failure.call.name) ?? .assert,
+                    keyID: try? KeyID(failure.key_id), verdict: try Verdict(failure.verdict))
+            }
+            return Explanation(
+                bucket: Int(wire.bucket),
+                cohort: wire.enforced != 0 ? .enforced : wire.admitted != 0 ? .shadow : .notAdmitted,
+                keys: try elements(wire.n_keys, wire.keys).map(EnrolledKey.init), failures: failures)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ExplainSubjectResponse.encode { wire, arena in
+            wire.bucket = UInt32(bucket)
+            (wire.admitted, wire.enforced) = (cohort == .notAdmitted ? 0 : 1, cohort == .enforced ? 1 : 0)
+            (wire.n_keys, wire.keys) = arena.list(keys.map { arena.key(PortableKey($0)) })
+            (wire.n_failures, wire.failures) = arena.list(
+                failures.map { failure in
+                    arena.make(Attestd__V1__Failure.self) {
+                        ($0.at, $0.call) = (arena.timestamp(failure.at), arena.bytes(failure.call.rawValue))
+                        $0.key_id = arena.bytes(failure.keyID?.description ?? "")
+                        $0.verdict = arena.verdict(failure.verdict)
+                    }
+                })
+        }
+    }
+}
+
+package struct RevokeKeyRequest: WireMessage {
+    package let app: String
+    package let keyID: KeyID
+    package let note: String
+
+    package init(app: String, keyID: KeyID, note: String) {
+        (self.app, self.keyID, self.note) = (app, keyID, note)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__RevokeKeyRequest.decode(bytes) { (wire) throws(CallFailure) in
+            RevokeKeyRequest(app: wire.app.name, keyID: try KeyID(wire.key_id), note: wire.note.text)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__RevokeKeyRequest.encode { wire, arena in
+            (wire.app, wire.key_id, wire.note) = (arena.bytes(app), arena.bytes("\(keyID)"), arena.bytes(note))
+        }
+    }
+}
+
+package struct RevokeKeyResponse: WireMessage {
+    package let key: EnrolledKey
+
+    package init(key: EnrolledKey) {
+        self.key = key
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        key = try Attestd__V1__RevokeKeyResponse.decode(bytes) { (wire) throws(CallFailure) in
+            guard let key = wire.key?.pointee else { throw .invalidArgument("key is missing") }
+            return try EnrolledKey(key)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__RevokeKeyResponse.encode { wire, arena in wire.key = arena.key(PortableKey(key)) }
+    }
+}
+
+package struct DeleteSubjectResponse: WireMessage {
+    package let deletedKeys: Int
+
+    package init(deletedKeys: Int) {
+        self.deletedKeys = deletedKeys
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        deletedKeys = try Attestd__V1__DeleteSubjectResponse.decode(bytes) { Int($0.deleted_keys) }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__DeleteSubjectResponse.encode { wire, _ in wire.deleted_keys = UInt32(deletedKeys) }
+    }
+}
+
+package struct RefreshRiskRequest: WireMessage {
+    package let app: String
+    package let keyID: KeyID
+
+    package init(app: String, keyID: KeyID) {
+        (self.app, self.keyID) = (app, keyID)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__RefreshRiskRequest.decode(bytes) { (wire) throws(CallFailure) in
+            RefreshRiskRequest(app: wire.app.name, keyID: try KeyID(wire.key_id))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__RefreshRiskRequest.encode { wire, arena in
+            (wire.app, wire.key_id) = (arena.bytes(app), arena.bytes("\(keyID)"))
+        }
+    }
+}
+
+extension RefreshOutcome: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__RefreshRiskResponse.decode(bytes) { (wire) throws(CallFailure) in
+            guard let result = Result(rawValue: wire.result.rawValue) else {
+                throw .invalidArgument("result \(wire.result.rawValue) is unknown")
+            }
+            return RefreshOutcome(result: result, risk: (wire.risk?.pointee).map(Risk.init))
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__RefreshRiskResponse.encode { wire, arena in
+            (wire.result, wire.risk) = (Attestd__V1__RefreshResult(result.rawValue), risk.map(arena.risk))
+        }
+    }
+}

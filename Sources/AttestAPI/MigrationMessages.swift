@@ -1,0 +1,91 @@
+package import AttestService
+import CAttestMessages
+
+package struct ImportKeysRequest: WireMessage {
+    package let app: String
+    package let keys: [PortableKey]
+    package let isDryRun: Bool
+
+    package init(app: String, keys: [PortableKey], isDryRun: Bool) {
+        (self.app, self.keys, self.isDryRun) = (app, keys, isDryRun)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ImportKeysRequest.decode(bytes) { (wire) throws(CallFailure) in
+            guard wire.n_keys <= ExportPage.maxKeys else {
+                throw .invalidArgument("keys may have at most \(ExportPage.maxKeys) entries, and has \(wire.n_keys)")
+            }
+            return ImportKeysRequest(
+                app: wire.app.name, keys: elements(wire.n_keys, wire.keys).map(PortableKey.init),
+                isDryRun: wire.dry_run != 0)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ImportKeysRequest.encode { wire, arena in
+            (wire.app, wire.dry_run) = (arena.bytes(app), isDryRun ? 1 : 0)
+            (wire.n_keys, wire.keys) = arena.list(keys.map(arena.key))
+        }
+    }
+}
+
+extension ImportOutcome: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ImportKeysResponse.decode(bytes) { wire in
+            var outcome = ImportOutcome()
+            outcome.importedCount = Int(wire.imported)
+            for problem in elements(wire.n_problems, wire.problems) {
+                outcome.problems[Int(problem.index)] = problem.detail.text
+            }
+            return outcome
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ImportKeysResponse.encode { wire, arena in
+            wire.imported = UInt32(importedCount)
+            (wire.n_problems, wire.problems) = arena.list(
+                problems.sorted(by: <).map { index, detail in
+                    arena.make(Attestd__V1__ImportProblem.self) {
+                        ($0.index, $0.detail) = (UInt32(index), arena.bytes(detail))
+                    }
+                })
+        }
+    }
+}
+
+package struct ExportKeysRequest: WireMessage {
+    package let app: String
+    package let pageToken: String
+
+    package init(app: String, pageToken: String) {
+        (self.app, self.pageToken) = (app, pageToken)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ExportKeysRequest.decode(bytes) {
+            ExportKeysRequest(app: $0.app.name, pageToken: $0.page_token.name)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ExportKeysRequest.encode { wire, arena in
+            (wire.app, wire.page_token) = (arena.bytes(app), arena.bytes(pageToken))
+        }
+    }
+}
+
+extension ExportPage: WireMessage {
+    package init(decoding bytes: [UInt8]) throws(CallFailure) {
+        self = try Attestd__V1__ExportKeysResponse.decode(bytes) {
+            ExportPage(keys: elements($0.n_keys, $0.keys).map(PortableKey.init), nextToken: $0.next_page_token.text)
+        }
+    }
+
+    package var encoded: [UInt8] {
+        Attestd__V1__ExportKeysResponse.encode { wire, arena in
+            (wire.n_keys, wire.keys) = arena.list(keys.map(arena.key))
+            wire.next_page_token = arena.bytes(nextToken)
+        }
+    }
+}

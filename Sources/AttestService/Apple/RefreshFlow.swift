@@ -1,0 +1,121 @@
+import AttestApple
+import AttestNetworking
+package import AttestStore
+import AttestVerifier
+import FoundationEssentials
+
+package struct RefreshOutcome: Equatable, Sendable {
+    /// The raw values are the contract's.
+    package enum Result: UInt32, Sendable {
+        case refreshed = 1
+        case tooEarly = 2
+        case noData = 3
+    }
+
+    package let result: Result
+    /// The latest that is known.
+    package let risk: Risk?
+
+    package init(result: Result, risk: Risk?) {
+        (self.result, self.risk) = (result, risk)
+    }
+}
+
+/// The stored receipt stays as it was.
+enum RefreshFailure: Error {
+    case noKey
+    /// There is no receipt, or none that Apple will ever take.
+    case nothingToRedeem(String)
+    case unverifiedReceipt(String)
+    case apple(AppleFailure)
+    case outage(StoreUnavailable)
+}
+
+extension App {
+    /// After an answer that gives no time to come back at.
+    static let refreshRetryWait = Duration.seconds(3600)
+
+    private var refreshesInBackground: Bool {
+        rules.settings.apple?.refreshesPerSecond ?? 0 > 0
+    }
+
+    /// Call before the keys are written, so that a crash between the two loses no refresh. The wait covers the write.
+    func scheduleFirstRefresh(of ids: [KeyID]) async throws(StoreUnavailable) {
+        guard refreshesInBackground else { return }
+        try await values(of: ids.map { refreshes.add($0, dueIn: .seconds(2)) })
+    }
+
+    /// Redeem the stored receipt, verify the new one on a worker, store it, and set the key's next turn.
+    /// In the background there is no `call`.
+    func refreshRisk(of id: KeyID, through apple: AppleClient, for call: CallLifetime?) async throws(RefreshFailure)
+        -> RefreshOutcome
+    {
+        do {
+            let (outcome, wait) = try await redeemReceipt(of: id, through: apple, for: call)
+            if let wait, refreshesInBackground {
+                _ = await refreshes.move(id, toDueIn: max(wait, .zero) + .seconds(1)).settled()
+            } else if wait == nil {
+                _ = await refreshes.remove(id).settled()
+            }
+            return outcome
+        } catch let failure as AppleFailure {
+            throw .apple(failure)
+        } catch let outage as StoreUnavailable {
+            throw .outage(outage)
+        } catch {
+            throw error as? RefreshFailure ?? .nothingToRedeem("the stored receipt is damaged: \(error)")
+        }
+    }
+
+    /// With the wait until the next refresh, if there is to be one.
+    private func redeemReceipt(of id: KeyID, through apple: AppleClient, for call: CallLifetime?) async throws
+        -> (RefreshOutcome, wait: Duration?)
+    {
+        guard let key = try await keys.find(id).value else { throw RefreshFailure.noKey }
+        guard let stored = try await keys.receipts.find([id])[0] else {
+            throw RefreshFailure.nothingToRedeem("key \(id) has no receipt, and Apple gives a metric only for one")
+        }
+        let payload = try Receipt(stored).payload
+        if let wait = wait(until: payload.notBefore), wait > .zero {
+            return (RefreshOutcome(result: .tooEarly, risk: key.risk), wait)
+        }
+        if call == nil, let left = wait(until: payload.expiresAt), left < .zero {
+            throw RefreshFailure.nothingToRedeem("the receipt has expired")
+        }
+        switch try await apple.redeem(stored, for: call) {
+        case .tooEarly:
+            return (RefreshOutcome(result: .tooEarly, risk: key.risk), Self.refreshRetryWait)
+        case .noData:
+            return (RefreshOutcome(result: .noData, risk: key.risk), nil)
+        case .receiptRefused(let words):
+            throw RefreshFailure.nothingToRedeem("Apple refuses the receipt (\(words)); is it of another environment?")
+        case .receipt(let bytes):
+            let (receipt, risk) = try await verify(refreshed: bytes, of: key.publicKey)
+            guard let key = try await keys.receipts.replace(of: id, with: receipt, reporting: risk) else {
+                throw RefreshFailure.noKey
+            }
+            return (
+                RefreshOutcome(result: .refreshed, risk: key.risk), wait(until: receipt.notBefore) ?? .seconds(86400)
+            )
+        }
+    }
+
+    private func verify(refreshed bytes: [UInt8], of key: PublicKey) async throws(RefreshFailure)
+        -> (VerifiedReceipt, Risk)
+    {
+        let now = verifyAt ?? Date()
+        // Not for the caller's lifetime: Apple has taken the old receipt, so the new one is worth keeping regardless.
+        let outcome = try? await pool.run(.heavy, for: CallLifetime()) { [rules] in
+            Result { () throws(Rejection) in try rules.verifier.verify(Receipt(bytes), of: key, at: now) }
+        }
+        if case .failure(let rejection) = outcome { throw .unverifiedReceipt(rejection.detail) }
+        guard let receipt = try? outcome?.get(), let risk = Risk(in: receipt) else {
+            throw .unverifiedReceipt("risk metric: expected one, saw none")
+        }
+        return (receipt, risk)
+    }
+
+    private func wait(until date: Date?) -> Duration? {
+        date.map { .seconds($0.timeIntervalSince(verifyAt ?? Date())) }
+    }
+}

@@ -1,0 +1,107 @@
+import AttestApple
+import AttestEncoding
+package import AttestNetworking
+import AttestStore
+import AttestSystem
+import AttestVerifier
+
+/// Redeems one app's receipts as they fall due. Redis holds the schedule, the pace and any pause, for all servers.
+package final class RiskRefresher {
+    /// How a key's turn ended. The raw values are a metric's labels.
+    package enum Ending: String, CaseIterable, Sendable {
+        case refreshed
+        case tooEarly = "too_early"
+        case noData = "no_data"
+        case nothingToRedeem = "nothing_to_redeem"
+        case failed
+    }
+
+    private static let maxInFlight = 32
+    /// Longer than a turn can take, so that a key goes to a second server only if the first has died.
+    private static let lease = Duration.seconds(120)
+    private static let longestPause = Duration.seconds(300)
+
+    /// As of the last look at Redis.
+    package private(set) var backlog = 0
+    package private(set) var endings: [Ending: UInt64] = [:]
+    private let app: App
+    private let apple: AppleClient
+    private let loop: EventLoop
+    private var inFlight = 0
+    private var isStopped = false
+    private var lastPause = Duration.zero
+    private var pausedUntil = Moment.now
+
+    /// One for each app that asks for it, already at work.
+    package static func start(for apps: Apps, on loop: EventLoop) -> [String: RiskRefresher] {
+        apps.all.reduce(into: [:]) { refreshers, app in
+            guard let apple = app.apple, apple.settings.refreshesPerSecond > 0 else { return }
+            refreshers[app.rules.settings.name] = RiskRefresher(app, apple, loop)
+        }
+    }
+
+    private init(_ app: App, _ apple: AppleClient, _ loop: EventLoop) {
+        (self.app, self.apple, self.loop) = (app, apple, loop)
+        loop.spawn { await self.run() }
+    }
+
+    /// Waits for the receipts that are on their way, since Apple has taken the old ones.
+    package func stop() async {
+        isStopped = true
+        while inFlight > 0 { await loop.sleep(for: .milliseconds(20)) }
+    }
+
+    private func run() async {
+        while !isStopped {
+            let claim = try? await app.refreshes.claim(
+                atMost: Self.maxInFlight - inFlight, perSecond: apple.settings.refreshesPerSecond, lease: Self.lease
+            ).value
+            guard !isStopped else { return }
+            backlog = claim?.backlog ?? backlog
+            for id in claim?.ids ?? [] {
+                inFlight += 1
+                loop.spawn { [self] in
+                    let ending = await takeTurn(of: id)
+                    endings[ending, default: 0] += 1
+                    inFlight -= 1
+                }
+            }
+            await loop.sleep(for: .milliseconds(claim?.backlog ?? 0 > 0 ? 50 : 400))
+        }
+    }
+
+    private func takeTurn(of id: KeyID) async -> Ending {
+        do {
+            let result = try await app.refreshRisk(of: id, through: apple, for: nil).result
+            if result != .tooEarly { lastPause = .zero }
+            return result == .refreshed ? .refreshed : result == .tooEarly ? .tooEarly : .noData
+        } catch {
+            switch error {
+            case .noKey, .nothingToRedeem:
+                _ = await app.refreshes.remove(id).settled()
+                return .nothingToRedeem
+            case .unverifiedReceipt(let detail):
+                await backOff(because: "Apple's receipt does not verify: \(detail)")
+                _ = await app.refreshes.move(id, toDueIn: App.refreshRetryWait).settled()
+            case .apple(let failure):
+                await backOff(because: failure.description)
+                _ = await app.refreshes.move(id, toDueIn: lastPause).settled()
+            case .outage:
+                // The lease brings the key back.
+                break
+            }
+            return .failed
+        }
+    }
+
+    /// Calls that were in flight together count as one failure.
+    private func backOff(because cause: String) async {
+        guard pausedUntil <= .now else { return }
+        lastPause = min(Self.longestPause, max(.seconds(1), lastPause * 2))
+        let pause = lastPause * Double.random(in: 0.75...1)
+        pausedUntil = .now + pause
+        app.log.warning(
+            "pausing the refresh of receipts", ["app": app.rules.settings.name, "for": pause.text, "cause": cause])
+        _ = await app.refreshes.pause(for: pause).settled()
+    }
+}

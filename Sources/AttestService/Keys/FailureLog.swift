@@ -1,0 +1,71 @@
+import AttestStore
+import AttestVerifier
+import FoundationEssentials
+
+/// One app's failed proofs on one lane. Calls only note them in memory; `flush` passes them on to Redis.
+final class FailureLog {
+    private struct Entry {
+        let at: Date
+        let call: CallKind
+        let keyID: [UInt8]
+        let verdict: Verdict
+    }
+
+    /// For each group, between two flushes. It bounds both this memory and the work that junk can give Redis.
+    private static let maxSubjects = 500
+
+    private let store: FailureStore
+    private var unsent: [FailureStore.Group: [Subject: [Entry]]] = [:]
+    /// The failures that came too fast to be kept, or whose write failed.
+    private(set) var droppedCount: UInt64 = 0
+
+    init(store: FailureStore) {
+        self.store = store
+    }
+
+    func note(_ verdict: Verdict, of proof: Proof, on call: CallKind, among group: FailureStore.Group) {
+        let subjects = (count: unsent[group]?.count ?? 0, entries: unsent[group]?[proof.subject]?.count ?? 0)
+        guard subjects.entries > 0 || subjects.count < Self.maxSubjects else {
+            droppedCount += 1
+            return
+        }
+        if subjects.entries == FailureStore.keptForEachSubject { unsent[group]?[proof.subject]?.removeFirst() }
+        let entry = Entry(at: Date(), call: call, keyID: proof.keyID.count <= 256 ? proof.keyID : [], verdict: verdict)
+        unsent[group, default: [:]][proof.subject, default: []].append(entry)
+    }
+
+    /// While Redis is known to be down, failures wait.
+    func flush(redisIsUp: Bool) async {
+        guard redisIsUp else { return }
+        for group in FailureStore.Group.allCases {
+            guard let entries = unsent.removeValue(forKey: group), !entries.isEmpty else { continue }
+            do {
+                try await store.add(entries.mapValues { $0.map(Self.stored) }, among: group)
+            } catch {
+                droppedCount += UInt64(entries.values.joined().count)
+            }
+        }
+    }
+
+    func recent(of subject: Subject) async throws(StoreUnavailable) -> [PastFailure] {
+        try await store.recent(of: subject).compactMap { stored in
+            guard let reason = Reason(rawValue: UInt32(stored.reason)) else { return nil }
+            return PastFailure(
+                at: stored.at, call: stored.isAttestation ? .attest : .assert, keyID: stored.keyID,
+                verdict: Verdict(
+                    reason: reason, allow: stored.wasAllowed, detail: stored.detail, retryAfter: stored.retryAfter))
+        }
+    }
+
+    func erase(of subject: Subject) async throws(StoreUnavailable) {
+        for group in FailureStore.Group.allCases { unsent[group]?[subject] = nil }
+        try await store.erase(of: subject)
+    }
+
+    private static func stored(_ entry: Entry) -> StoredFailure {
+        StoredFailure(
+            at: entry.at, isAttestation: entry.call == .attest, reason: UInt8(entry.verdict.reason.rawValue),
+            wasAllowed: entry.verdict.allow, retryAfter: entry.verdict.retryAfter,
+            keyID: try? KeyID(base64: entry.keyID), detail: entry.verdict.detail)
+    }
+}

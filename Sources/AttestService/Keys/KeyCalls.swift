@@ -1,0 +1,78 @@
+package import AttestStore
+package import AttestVerifier
+package import FoundationEssentials
+
+package struct PastFailure: Equatable, Sendable {
+    package let at: Date
+    package let call: CallKind
+    /// Nil if the device sent something else in its place.
+    package let keyID: KeyID?
+    package let verdict: Verdict
+
+    package init(at: Date, call: CallKind, keyID: KeyID?, verdict: Verdict) {
+        (self.at, self.call, self.keyID, self.verdict) = (at, call, keyID, verdict)
+    }
+}
+
+/// All that bears on why a subject is or is not rejected.
+package struct Explanation: Equatable, Sendable {
+    package let bucket: Int
+    package let cohort: Cohort
+    /// Oldest first.
+    package let keys: [EnrolledKey]
+    /// Newest first.
+    package let failures: [PastFailure]
+
+    package init(bucket: Int, cohort: Cohort, keys: [EnrolledKey], failures: [PastFailure]) {
+        (self.bucket, self.cohort, self.keys, self.failures) = (bucket, cohort, keys, failures)
+    }
+}
+
+/// A key as it travels in an export or an import. Nothing in it has been checked.
+package struct PortableKey: Equatable, Sendable {
+    /// Base64, or empty.
+    package var keyID: [UInt8] = []
+    package var subject: [UInt8] = []
+    package var publicKey: [UInt8] = []
+    package var counter: UInt32 = 0
+    package var attestedAt: Date?
+    package var lastUsedAt: Date?
+    package var isRevoked = false
+    package var risk: Risk?
+    package var receipt: [UInt8] = []
+
+    package init() {}
+
+    package init(_ key: EnrolledKey, receipt: [UInt8] = []) {
+        (keyID, subject, publicKey) = (Array(key.publicKey.id.description.utf8), key.subject.bytes, key.publicKey.point)
+        (counter, attestedAt, lastUsedAt) = (key.counter, key.attestedAt, key.lastUsedAt)
+        (isRevoked, risk, self.receipt) = (key.isRevoked, key.risk, receipt)
+    }
+
+    /// No less than it takes in a message.
+    package var sizeBound: Int {
+        keyID.count + subject.count + publicKey.count + receipt.count + 96
+    }
+}
+
+package struct ImportOutcome: Equatable, Sendable {
+    package var importedCount = 0
+    /// By position in the request.
+    package var problems: [Int: String] = [:]
+
+    package init() {}
+}
+
+package struct ExportPage: Equatable, Sendable {
+    /// These bound an import too, so that a page can be imported as it is.
+    package static let maxKeys = 1000
+    package static let maxBytes = (2 << 20) - 1024
+
+    package let keys: [PortableKey]
+    /// Empty on the last page.
+    package let nextToken: String
+
+    package init(keys: [PortableKey], nextToken: String) {
+        (self.keys, self.nextToken) = (keys, nextToken)
+    }
+}

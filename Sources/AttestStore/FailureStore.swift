@@ -1,0 +1,96 @@
+import AttestEncoding
+package import AttestRedis
+import FoundationEssentials
+
+/// One app's recent failures: a short list for each subject, and a bounded number of subjects.
+package struct FailureStore {
+    /// Each has its own bound, so junk for made-up subjects cannot push out the history of real users.
+    package enum Group: CaseIterable, Sendable {
+        /// The proof named a key that the subject has.
+        case keyHolders
+        case strangers
+    }
+
+    package static let keptForEachSubject = 20
+    private static let keptSeconds = 7 * 86400
+
+    /// KEYS: subjects. ARGV: the bound, the time, seconds to keep, then members. Returns those that must make room.
+    private static let admit = RedisScript(
+        """
+        for at = 4, #ARGV do redis.call('ZADD', KEYS[1], ARGV[2], ARGV[at]) end
+        redis.call('EXPIRE', KEYS[1], ARGV[3])
+        redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', ARGV[2] - ARGV[3] * 1000)
+        local excess = redis.call('ZCARD', KEYS[1]) - ARGV[1]
+        if excess <= 0 then return {} end
+        local oldest = redis.call('ZRANGE', KEYS[1], 0, excess - 1)
+        redis.call('ZREMRANGEBYRANK', KEYS[1], 0, excess - 1)
+        return oldest
+        """)
+
+    /// KEYS: list. ARGV: how many to keep, for how many seconds, then records, oldest first.
+    private static let append = RedisScript(
+        """
+        redis.call('LPUSH', KEYS[1], unpack(ARGV, 3))
+        redis.call('LTRIM', KEYS[1], 0, ARGV[1] - 1)
+        return redis.call('EXPIRE', KEYS[1], ARGV[2])
+        """)
+
+    private let redis: RedisClient
+    private let keyspace: Keyspace
+    private let maxSubjects: Int
+
+    package init(redis: RedisClient, keyspace: Keyspace, maxSubjectsInGroup: Int = 50_000) {
+        (self.redis, self.keyspace, maxSubjects) = (redis, keyspace, maxSubjectsInGroup)
+    }
+
+    /// Each subject's failures come oldest first. The subjects that failed longest ago make room.
+    package func add(_ failures: [Subject: [StoredFailure]], among group: Group) async throws(StoreUnavailable) {
+        let admission = RedisCommand(Self.admit, keyCount: 1).adding(keyspace.failingSubjects(among: group))
+            .adding(maxSubjects).adding(Int(Date().unixMilliseconds)).adding(Self.keptSeconds)
+            .adding(each: failures.keys.map(Self.member))
+        // First, so that no list escapes the bound.
+        let evicted = try await StoreOperation(redis.send(admission)) { (reply) throws(StoreUnavailable) in
+            try reply.strings()
+        }.value
+        let writes = failures.map { subject, failures in
+            let command = RedisCommand(Self.append, keyCount: 1).adding(keyspace.failures(of: subject, among: group))
+                .adding(Self.keptForEachSubject).adding(Self.keptSeconds).adding(each: failures.map(\.record))
+            return redis.perform(command)
+        }
+        try await values(
+            of: writes + evicted.map { delete(keyspace.failures(tag: Array($0.dropFirst()), among: group)) })
+    }
+
+    /// Those of the past week, newest first.
+    package func recent(of subject: Subject) async throws(StoreUnavailable) -> [StoredFailure] {
+        let reads = Group.allCases.map { group in
+            let command = RedisCommand("LRANGE").adding(keyspace.failures(of: subject, among: group)).adding(0)
+            return StoreOperation(redis.send(command.adding(-1))) { (reply) throws(StoreUnavailable) in
+                try reply.strings().compactMap(StoredFailure.init)
+            }
+        }
+        let oldest = Date() - Double(Self.keptSeconds)
+        let failures = try await values(of: reads).joined().filter { $0.at >= oldest }.sorted { $0.at > $1.at }
+        return Array(failures.prefix(Self.keptForEachSubject))
+    }
+
+    package func erase(of subject: Subject) async throws(StoreUnavailable) {
+        let erasures = Group.allCases.flatMap { group in
+            let removal = RedisCommand("ZREM").adding(keyspace.failingSubjects(among: group))
+            return [
+                delete(keyspace.failures(of: subject, among: group)),
+                redis.perform(removal.adding(Self.member(subject))),
+            ]
+        }
+        try await values(of: erasures)
+    }
+
+    /// The format's version, and the subject's tag.
+    private static func member(_ subject: Subject) -> [UInt8] {
+        [1] + Keyspace.tag(of: subject)
+    }
+
+    private func delete(_ name: [UInt8]) -> StoreOperation<Void> {
+        redis.perform(RedisCommand("DEL").adding(name))
+    }
+}

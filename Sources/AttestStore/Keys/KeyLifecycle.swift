@@ -1,0 +1,79 @@
+import AttestRedis
+package import AttestVerifier
+
+/// A key on its way into the store.
+package struct NewKey: Sendable {
+    package let id: KeyID
+    package let key: EnrolledKey
+    package let receipt: VerifiedReceipt?
+
+    package init(_ key: EnrolledKey, receipt: VerifiedReceipt?) {
+        (id, self.key, self.receipt) = (key.publicKey.id, key, receipt)
+    }
+}
+
+// How keys come and go. A key and its subject's index are in different slots, so the order of the writes matters.
+extension KeyStore {
+    /// Stores the key unless one with its identifier is there, in which case it returns that one.
+    package func enrol(_ key: EnrolledKey, receipt: VerifiedReceipt?) async throws(StoreUnavailable) -> EnrolledKey? {
+        try await write([NewKey(key, receipt: receipt)], with: KeyScripts.enrol)[0]
+    }
+
+    /// Stores each key, or merges it with the same subject's record. Returns the records that were there.
+    package func adopt(_ keys: [NewKey]) async throws(StoreUnavailable) -> [EnrolledKey?] {
+        try await write(keys, with: KeyScripts.adopt)
+    }
+
+    /// Nil if there is no such key.
+    package func revoke(_ id: KeyID) -> StoreOperation<EnrolledKey?> {
+        StoreOperation(
+            redis.send(RedisCommand(KeyScripts.revoke, keyCount: 1).adding(keyspace.key(id))), interpret: Self.key)
+    }
+
+    /// Erases the subject's keys with their receipts and places in `queue`, and returns their number.
+    package func eraseKeys(of subject: Subject, alsoFrom queue: RefreshQueue) async throws(StoreUnavailable) -> Int {
+        let all = try await index.ids(of: subject).value
+        var erased = 0
+        for start in stride(from: 0, to: all.count, by: 256) {
+            let ids = Array(all[start...].prefix(256))
+            let first = try await erase(ids, heldBy: subject)
+            try await index.remove(ids, from: subject).value
+            // An enrolment may have written its key in between. One that comes later still puts its entry back.
+            let gone = try await first + erase(ids, heldBy: subject)
+            try await values(of: gone.map(queue.remove))
+            erased += gone.count
+        }
+        return erased
+    }
+
+    private func erase(_ ids: [KeyID], heldBy subject: Subject) async throws(StoreUnavailable) -> [KeyID] {
+        let erasures = ids.map { id in
+            let command = RedisCommand(KeyScripts.erase, keyCount: 3)
+                .adding(each: [keyspace.key(id), keyspace.receipt(id), keyspace.assertions(of: id), subject.bytes])
+            return StoreOperation(redis.send(command)) { $0 == .integer(1) ? id : nil }
+        }
+        return try await values(of: erasures).compactMap { $0 }
+    }
+
+    private func write(_ keys: [NewKey], with script: RedisScript) async throws(StoreUnavailable) -> [EnrolledKey?] {
+        // A failure then leaves a spare entry, never a key that its index lacks or a receipt without its certificates.
+        try await values(
+            of: keys.map { index.add($0.id, to: $0.key.subject) }
+                + receipts.shareCertificates(of: keys.compactMap(\.receipt)))
+        let writes = keys.map { new in
+            let command = RedisCommand(script, keyCount: 2).adding(keyspace.key(new.id))
+                .adding(keyspace.receipt(new.id)).adding(new.key.record)
+                .adding(new.receipt.map(ReceiptStore.record) ?? [])
+            return StoreOperation(redis.send(command), interpret: Self.key)
+        }
+        let existing = try await values(of: writes)
+        // Added again, in case the subject was erased meanwhile. The keys are stored, so a failure here is not theirs.
+        let corrections = zip(keys, existing).map { new, old in
+            let subject = new.key.subject
+            return (old?.subject ?? subject) == subject
+                ? index.add(new.id, to: subject) : index.remove([new.id], from: subject)
+        }
+        _ = try? await values(of: corrections)
+        return existing
+    }
+}

@@ -1,0 +1,136 @@
+import AttestRedis
+
+/// The steps that must be atomic. Each touches one Cluster slot.
+enum KeyScripts {
+    /// KEYS: key, receipt. ARGV: record, packed receipt or nothing. Returns the record that was there, if any.
+    static let enrol = RedisScript(
+        """
+        local existing = redis.call('GET', KEYS[1])
+        if existing then return existing end
+        redis.call('SET', KEYS[1], ARGV[1])
+        if ARGV[2] ~= '' then redis.call('SET', KEYS[2], ARGV[2]) end
+        return false
+        """)
+
+    /// As `enrol`, except that it merges with a record of the same subject: each field keeps the later of its values.
+    static let adopt = RedisScript(
+        fields + """
+            local existing = redis.call('GET', KEYS[1])
+            local key, new = parse(existing or ARGV[1]), parse(ARGV[1])
+            if key.subject ~= new.subject then return existing end
+            local isNewer = new.reportedAt > key.reportedAt
+            if isNewer then key.metric, key.reportedAt = new.metric, new.reportedAt end
+            if ARGV[2] ~= '' and (isNewer or not existing or redis.call('EXISTS', KEYS[2]) == 0) then
+              redis.call('SET', KEYS[2], ARGV[2])
+            end
+            -- The window's bits from this one up stand for counters that the other verifier has seen.
+            local firstUsed = key.highest - 1 - new.highest
+            local function fill(half, from)
+              local mask = 2 ^ math.max(0, math.min(32, from))
+              return half % mask + 2 ^ 32 - mask
+            end
+            key.low, key.high = fill(key.low, firstUsed), fill(key.high, firstUsed - 32)
+            key.highest, key.usedAt = math.max(key.highest, new.highest), math.max(key.usedAt, new.usedAt)
+            key.revoked = math.max(key.revoked, new.revoked)
+            if key.attestedAt == 0 then key.attestedAt = new.attestedAt end
+            save(KEYS[1], key)
+            return existing
+            """)
+
+    /// KEYS: key. Returns the record, if there is one.
+    static let revoke = RedisScript(
+        fields + """
+            local record = redis.call('GET', KEYS[1])
+            if not record then return false end
+            local key = parse(record)
+            key.revoked = 1
+            return save(KEYS[1], key)
+            """)
+
+    /// KEYS: key, receipt. ARGV: risk, packed receipt. A later report stays. Returns the record, if there is one.
+    static let replaceReceipt = RedisScript(
+        fields + """
+            local record = redis.call('GET', KEYS[1])
+            if not record then return false end
+            local key = parse(record)
+            local metric, reportedAt = struct.unpack('>I4I6', ARGV[1])
+            if reportedAt < key.reportedAt then return record end
+            key.metric, key.reportedAt = metric, reportedAt
+            redis.call('SET', KEYS[2], ARGV[2])
+            return save(KEYS[1], key)
+            """)
+
+    /// KEYS: key, receipt, bucket. ARGV: subject. Returns 1 if the subject had the key.
+    static let erase = RedisScript(
+        fields + """
+            local record = redis.call('GET', KEYS[1])
+            if not record or parse(record).subject ~= ARGV[1] then return 0 end
+            redis.call('DEL', unpack(KEYS))
+            return 1
+            """)
+
+    /// A record as a table, for the scripts that are off the fast path.
+    private static let fields = """
+        local head = '>BBI4I4I4I4I6c64'
+        local function parse(record)
+          if record:byte(1) ~= 1 then error('a key has an unknown format') end
+          local key, _, flags = {metric = 0, reportedAt = 0}
+          _, flags, key.highest, key.high, key.low, key.usedAt, key.attestedAt, key.point = struct.unpack(head, record)
+          key.revoked, key.subject, key.otherFlags = flags % 2, record:sub(89), flags - flags % 4
+          if flags % 4 > 1 then
+            key.subject, key.metric, key.reportedAt = record:sub(89, -11), struct.unpack('>I4I6', record:sub(-10))
+          end
+          return key
+        end
+        local function save(name, key)
+          local risk = key.reportedAt > 0 and struct.pack('>I4I6', key.metric, key.reportedAt) or ''
+          local flags = key.otherFlags + key.revoked + (risk == '' and 0 or 2)
+          local record = struct.pack(head, 1, flags, key.highest, key.high, key.low, key.usedAt, key.attestedAt, key.point)
+          record = record .. key.subject .. risk
+          redis.call('SET', name, record)
+          return record
+        end
+
+        """
+
+    /// KEYS: key. ARGV: counter (4 bytes), time (4), window (1) and subject, packed into one.
+    /// Returns -1 if the counter is accepted, -2 if the key is gone, -3 if it is revoked, and otherwise the highest.
+    static let advanceCounter = RedisScript(advance + "return -1")
+
+    /// The same, with the key's bucket as a second key and its size as a second argument. A replay draws nothing.
+    /// If the bucket is empty, it returns -10 less the milliseconds to wait.
+    static let advanceCounterAndDraw = RedisScript(
+        TokenBucket.lua + advance + """
+            local wait = draw(KEYS[2], 1, tonumber(ARGV[2]), ARGV[2] / 60)
+            return wait == 0 and -1 or -10 - wait
+            """)
+
+    /// Bit n of the window's 64 says that `highest - 1 - n` is used. Lua's numbers hold 53 bits, so it has two halves,
+    /// and multiplying by a power of two, which is exact, does the shifting.
+    private static let advance = """
+        local record, request = redis.call('GET', KEYS[1]), ARGV[1]
+        if not record then return -2 end
+        local format, flags, highest, high, low = struct.unpack('>BBI4I4I4', record)
+        if format ~= 1 then return redis.error_reply('ERR a key has an unknown format') end
+        if flags % 2 == 1 then return -3 end
+        if record:sub(89, flags % 4 > 1 and -11 or -1) ~= request:sub(10) then return -2 end
+
+        local counter, now, window = struct.unpack('>I4I4B', request)
+        local ahead = counter - highest
+        if ahead > 64 then
+          highest, high, low = counter, 0, 0
+        elseif ahead > 0 then
+          local shifted = (low * 2 + 1) * 2 ^ (ahead - 1)
+          high = (high * 2 ^ ahead) % 2 ^ 32 + math.floor(shifted / 2 ^ 32) % 2 ^ 32
+          highest, low = counter, shifted % 2 ^ 32
+        else
+          if ahead == 0 or -ahead > window then return highest end
+          local n = -ahead - 1
+          local mask = 2 ^ (n % 32)
+          if math.floor((n < 32 and low or high) / mask) % 2 == 1 then return highest end
+          if n < 32 then low = low + mask else high = high + mask end
+        end
+        redis.call('SETRANGE', KEYS[1], '2', struct.pack('>I4I4I4I4', highest, high, low, now))
+
+        """
+}

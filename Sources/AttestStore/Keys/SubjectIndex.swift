@@ -1,0 +1,56 @@
+import AttestRedis
+import AttestVerifier
+
+/// For each subject, the identifiers of its keys, oldest first. It may name spare ones, and never lacks one.
+struct SubjectIndex {
+    /// KEYS: index. ARGV: a key identifier.
+    private static let add = RedisScript(
+        read + """
+            local at = index:find(ARGV[1], 2, true)
+            while at and at % 32 ~= 2 do at = index:find(ARGV[1], at + 1, true) end
+            -- APPEND would leave the string with twice the memory that it needs.
+            if not at then redis.call('SET', KEYS[1], index .. ARGV[1]) end
+            """)
+
+    /// KEYS: index. ARGV: key identifiers.
+    private static let remove = RedisScript(
+        read + """
+            local unwanted, kept = {}, {}
+            for _, id in ipairs(ARGV) do unwanted[id] = true end
+            for at = 2, #index, 32 do
+              local id = index:sub(at, at + 31)
+              if not unwanted[id] then kept[#kept + 1] = id end
+            end
+            if #kept == 0 then return redis.call('DEL', KEYS[1]) end
+            return redis.call('SET', KEYS[1], '\\1' .. table.concat(kept))
+            """)
+
+    private static let read = """
+        local index = redis.call('GET', KEYS[1]) or '\\1'
+        if index:byte(1) ~= 1 then return redis.error_reply('ERR a subject index has an unknown format') end
+
+        """
+
+    let redis: RedisClient
+    let keyspace: Keyspace
+
+    func ids(of subject: Subject) -> StoreOperation<[KeyID]> {
+        StoreOperation(redis.send(RedisCommand("GET").adding(keyspace.index(of: subject)))) {
+            (reply) throws(StoreUnavailable) in
+            guard let index = try reply.string() else { return [] }
+            guard index.first == 1, index.count % 32 == 1 else {
+                throw StoreUnavailable(unreadable: "subject index", format: index.first)
+            }
+            return stride(from: 1, to: index.count, by: 32).map { KeyID(digest: Array(index[$0..<$0 + 32])) }
+        }
+    }
+
+    func add(_ id: KeyID, to subject: Subject) -> StoreOperation<Void> {
+        redis.perform(RedisCommand(Self.add, keyCount: 1).adding(keyspace.index(of: subject)).adding(id.bytes))
+    }
+
+    func remove(_ ids: [KeyID], from subject: Subject) -> StoreOperation<Void> {
+        let command = RedisCommand(Self.remove, keyCount: 1).adding(keyspace.index(of: subject))
+        return redis.perform(command.adding(each: ids.map(\.bytes)))
+    }
+}

@@ -1,0 +1,36 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+import AttestSystem
+
+extension ServerClient {
+    /// A file appears only once it is whole. Without one, the keys go to standard output.
+    package func exportKeys(of app: String, to path: String?, asJSON: Bool) throws {
+        struct Summary: Encodable {
+            let app: String
+            let exported: Int
+        }
+        let file = try path.map(DraftFile.init)
+        let progress = Progress("Exporting keys")
+        defer { progress.clear() }
+        var token = ""
+        repeat {
+            let page = try patientCall(KeyRPC.exportKeys, ExportKeysRequest(app: app, pageToken: token))
+            let text = try page.keys.map { try jsonLine(KeyJSON($0, format: KeyJSON.exportFormat)) + "\n" }.joined()
+            if let file {
+                try file.append(text)
+            } else if !Console.output.write(text, terminator: "") {
+                throw SystemFailure(toDo: "write the export")
+            }
+            progress.advance(by: page.keys.count)
+            token = page.nextToken
+        } while !token.isEmpty
+        try file?.commit()
+        progress.clear()
+        let summary =
+            asJSON
+            ? try jsonLine(Summary(app: app, exported: progress.done))
+            : "Exported \(counted(progress.done, "key")) of \(escaped(app))\(path.map { " to \(escaped($0))" } ?? "")."
+        (file == nil ? Console.error : Console.output).write(summary)
+    }
+}

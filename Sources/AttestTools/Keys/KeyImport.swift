@@ -1,0 +1,93 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+import AttestSystem
+import Glibc
+
+/// Sends a file's keys to a server a batch at a time, and reports each bad row as it goes.
+package final class KeyImport {
+    private let client: ServerClient
+    private let app: String
+    private let isDryRun: Bool
+    private let asJSON: Bool
+    private let progress: Progress
+    private var name = "standard input"
+    private var batch: [(line: Int, key: PortableKey)] = []
+    private var batchSize = 0
+    /// Held until the server has answered for the lines between them, so that all come out in order.
+    private var problems: [Int: String] = [:]
+    private var counts = (imported: 0, failed: 0)
+
+    package init(into app: String, through client: ServerClient, isDryRun: Bool, asJSON: Bool) {
+        (self.app, self.client, self.isDryRun, self.asJSON) = (app, client, isDryRun, asJSON)
+        progress = Progress(isDryRun ? "Checking rows" : "Importing rows")
+    }
+
+    /// Without a path, it reads standard input. It throws at the end if any row failed.
+    package func run(on path: String?, dateOrder: DateOrder?) throws {
+        name = path.map { escaped($0) } ?? name
+        let file = try path.map { try OpenFile($0, flags: O_RDONLY) } ?? .standardInput
+        defer { progress.clear() }
+        var rows: (any KeyRows)?
+        do {
+            rows = try keyRows(in: LineReader(file.readSome))
+        } catch let failure as ToolFailure {
+            throw ToolFailure("\(name): \(failure)")
+        }
+        if rows == nil { Console.error.write("\(name) is empty") }
+        while let row = try rows?.next() {
+            if progress.done == 0 { for remark in rows?.remarks ?? [] { Console.error.write("\(name): \(remark)") } }
+            do throws(ToolFailure) {
+                let key = try KeyCells(cells: row.cells.get(), dateOrder: dateOrder).key()
+                batch.append((row.line, key))
+                batchSize += key.sizeBound
+            } catch {
+                problems[row.line] = error.description
+            }
+            progress.advance()
+            if batch.count + problems.count == ExportPage.maxKeys || batchSize >= ExportPage.maxBytes { try send() }
+        }
+        try send()
+        try summarize()
+    }
+
+    private func send() throws {
+        struct Problem: Encodable {
+            let line: Int
+            let problem: String
+        }
+        let outcome: ImportOutcome
+        do {
+            outcome = try client.patientCall(
+                KeyRPC.importKeys, ImportKeysRequest(app: app, keys: batch.map(\.key), isDryRun: isDryRun))
+        } catch  where counts != (0, 0) {
+            throw ToolFailure("\(error)\nStopped after \(counted(counts.imported, "key")). It is safe to run it again.")
+        }
+        for (index, row) in batch.enumerated() { problems[row.line] = outcome.problems[index] }
+        if !problems.isEmpty { progress.clear() }
+        for (line, problem) in problems.sorted(by: <) {
+            if asJSON {
+                Console.output.write(try jsonLine(Problem(line: line, problem: problem)))
+            } else {
+                Console.error.write("\(name), line \(line): \(escaped(problem))")
+            }
+        }
+        counts = (counts.imported + outcome.importedCount, counts.failed + problems.count)
+        (batch, batchSize, problems) = ([], 0, [:])
+    }
+
+    private func summarize() throws {
+        struct Summary: Encodable {
+            let app: String
+            let imported: Int
+            let failed: Int
+            let dryRun: Bool
+        }
+        progress.clear()
+        Console.output.write(
+            asJSON
+                ? try jsonLine(Summary(app: app, imported: counts.imported, failed: counts.failed, dryRun: isDryRun))
+                : "\(isDryRun ? "Would import" : "Imported") \(counted(counts.imported, "key")) into \(escaped(app)).")
+        guard counts.failed == 0 else { throw ToolFailure("\(counted(counts.failed, "row")) failed") }
+    }
+}

@@ -1,0 +1,33 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+package import AttestStore
+import AttestSystem
+package import AttestVerifier
+import FoundationEssentials
+
+// What the commands for one subject or one key do.
+extension ServerClient {
+    package func explain(_ subject: Subject, in app: String, asJSON: Bool) throws {
+        let story = SubjectStory(
+            app: app, subject: subject, facts: try call(KeyRPC.explain, SubjectRequest(app: app, subject: subject)))
+        Console.output.write(asJSON ? try story.json : story.text(at: Date()))
+    }
+
+    package func revoke(_ id: KeyID, in app: String, note: String, asJSON: Bool) throws {
+        let key = try call(KeyRPC.revoke, RevokeKeyRequest(app: app, keyID: id, note: note)).key
+        Console.output.write(
+            asJSON
+                ? try jsonLine(KeyJSON(PortableKey(key)))
+                : "Revoked key \(id) of \(quoted(key.subject.bytes, limit: 256)). Its device can still enrol another.")
+    }
+
+    package func delete(_ subject: Subject, in app: String, asJSON: Bool) throws {
+        let count = try call(KeyRPC.delete, SubjectRequest(app: app, subject: subject)).deletedKeys
+        Console.output.write(
+            asJSON
+                ? try jsonLine(["deleted_keys": count])
+                : "Erased \(quoted(subject.bytes, limit: 256)) from \(escaped(app)): \(counted(count, "key")), "
+                    + "and any receipts and failures.")
+    }
+}

@@ -1,0 +1,70 @@
+import AttestEncoding
+import AttestSystem
+
+/// The rows below a header.
+struct CSVKeyRows: KeyRows {
+    private var lines: LineReader
+    private let parser: CSVParser
+    private let layout: KeyLayout
+    private let fewestFields: Int
+
+    init(_ lines: LineReader, delimiter: UInt8, layout: KeyLayout) {
+        (self.lines, parser, self.layout) = (lines, CSVParser(delimiter: delimiter), layout)
+        fewestFields = (layout.positions.values.max() ?? 0) + 1
+    }
+
+    var remarks: [String] {
+        layout.remarks
+    }
+
+    mutating func next() throws(SystemFailure) -> KeyRow? {
+        while let first = try lines.next() {
+            guard !first.isTooLong else { return first.tooLongRow }
+            guard let fields = try record(startingAt: first) else {
+                return KeyRow(line: first.number, cells: .failure(ToolFailure("a quote opens and is not closed")))
+            }
+            // Files that were joined repeat their header.
+            let isHeader = fields.elementsEqual(layout.names) { $0.elementsEqual($1.utf8) }
+            if isHeader || fields.joined().allSatisfy(\.isBlank) { continue }
+            return KeyRow(line: first.number, cells: Result { () throws(ToolFailure) in try cells(of: fields) })
+        }
+        return nil
+    }
+
+    private func cells(of fields: [[UInt8]]) throws(ToolFailure) -> [KeyField: [UInt8]] {
+        guard fits(fields) else {
+            throw ToolFailure("expected \(layout.names.count) fields, as in the header, saw \(fields.count)")
+        }
+        let cells = layout.cells(of: fields)
+        let subject = cells[.subject] ?? []
+        guard !["\\N", "NULL"].contains(where: { subject.elementsEqual($0.utf8) }) else {
+            throw ToolFailure("subject is missing")
+        }
+        if subject.contains(UInt8(ascii: "+")), String(decoding: subject, as: UTF8.self).contains(/^\d[.,]\d+E\+\d+$/) {
+            throw ToolFailure("subject \(quoted(subject)) is a number that a spreadsheet has rounded; save it as text")
+        }
+        return cells
+    }
+
+    /// A short row may be a cut one, and would lose its counter or its revocation.
+    private func fits(_ fields: [[UInt8]]) -> Bool {
+        fields.count >= fewestFields && fields.dropFirst(layout.names.count).allSatisfy(\.isEmpty)
+    }
+
+    /// Nil after a stray quote. The lines that it swallowed are then read again, as rows of their own.
+    private mutating func record(startingAt first: LineReader.Line) throws(SystemFailure) -> [[UInt8]]? {
+        if let fields = parser.record(endingWith: first.bytes) { return fields }
+        var further: [LineReader.Line] = []
+        var size = first.bytes.count
+        while size <= LineReader.maxLength, let line = try lines.next() {
+            further.append(line)
+            size += line.bytes.count + 1
+            guard let fields = parser.record(endingWith: line.bytes) else { continue }
+            if fits(fields), layout.cells(of: fields)[.subject]?.contains(0x0A) == false { return fields }
+            break
+        }
+        parser.reset()
+        lines.giveBack(further)
+        return nil
+    }
+}

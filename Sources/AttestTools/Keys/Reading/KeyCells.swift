@@ -1,0 +1,104 @@
+import AttestCrypto
+import AttestEncoding
+import AttestService
+import AttestStore
+import FoundationEssentials
+
+/// Reads a row's values as databases and spreadsheets spell them. The server checks what they mean.
+struct KeyCells {
+    let cells: [KeyField: [UInt8]]
+    let dateOrder: DateOrder?
+
+    func key() throws(ToolFailure) -> PortableKey {
+        var key = PortableKey()
+        key.subject = try subject()
+        guard let publicKey = try value(.publicKey, "PEM, base64 or hex", Self.publicKey) else {
+            throw ToolFailure("public_key is missing")
+        }
+        key.publicKey = publicKey
+        let id = try value(.keyID, "32 bytes as base64 or hex") {
+            Self.binary($0).flatMap { $0.count == 32 ? $0 : nil }
+        }
+        key.keyID = Array(Base64.encode(id ?? []).utf8)
+        key.counter = try number(.counter) ?? 0
+        (key.attestedAt, key.lastUsedAt) = (try date(.attestedAt), try date(.lastUsedAt))
+        let isRevoked = try value(.revoked, "true or false") { Self.truth(String(decoding: $0, as: UTF8.self)) }
+        key.isRevoked = try date(.revokedAt)?.timeIntervalSince1970 ?? 0 > 0 || isRevoked == true
+        key.receipt = try value(.receipt, "base64 or hex", Self.binary) ?? []
+        if let metric = try number(.riskMetric) {
+            // Without its time, the receipt is the only word on it.
+            key.risk = try date(.riskReportedAt).map { Risk(metric: metric, reportedAt: $0) }
+            guard key.risk != nil || !key.receipt.isEmpty else {
+                throw ToolFailure("risk_metric needs risk_reported_at")
+            }
+        }
+        return key
+    }
+
+    /// It is taken exactly, since the backend will send it so.
+    private func subject() throws(ToolFailure) -> [UInt8] {
+        guard let subject = cells[.subject], !subject.isEmpty else { throw ToolFailure("subject is missing") }
+        guard String(validating: subject, as: UTF8.self) != nil else {
+            throw ToolFailure("subject \(quoted(subject)) is not UTF-8; save the file as UTF-8")
+        }
+        return subject
+    }
+
+    private func number(_ field: KeyField) throws(ToolFailure) -> UInt32? {
+        try value(field, "a whole number from 0 to \(UInt32.max)") { bytes in
+            let text = String(decoding: bytes, as: UTF8.self)
+            if let number = UInt32(text) { return number }
+            // 1.000 is one in some places and a thousand in others, so it is left out.
+            guard let match = text.wholeMatch(of: /(\d+)[.,]00?|(\d{1,3}(?:[,' \u{A0}\u{202F}]\d{3})+)(?:\.00?)?/)
+            else {
+                return nil
+            }
+            return UInt32((match.1 ?? match.2 ?? "").filter(\.isNumber))
+        }
+    }
+
+    private func date(_ field: KeyField) throws(ToolFailure) -> Date? {
+        guard let bytes = present(field) else { return nil }
+        do {
+            return try Date(spelled: String(decoding: bytes.prefix(100), as: UTF8.self), order: dateOrder)
+        } catch {
+            throw ToolFailure("\(field.rawValue): \(quoted(bytes, limit: 60)) \(error)")
+        }
+    }
+
+    private func value<Value>(_ field: KeyField, _ expected: String, _ parse: ([UInt8]) -> Value?) throws(ToolFailure)
+        -> Value?
+    {
+        guard let bytes = present(field) else { return nil }
+        guard let value = parse(bytes) else {
+            throw ToolFailure("\(field.rawValue): expected \(expected), saw \(quoted(bytes, limit: 60))")
+        }
+        return value
+    }
+
+    /// Without the spaces around it, and nil if it is empty or says so.
+    private func present(_ field: KeyField) -> [UInt8]? {
+        guard var bytes = cells[field]?.drop(while: \.isBlank) else { return nil }
+        while bytes.last?.isBlank == true { bytes.removeLast() }
+        let word = bytes.count <= 4 ? String(decoding: bytes, as: UTF8.self).lowercased() : "other"
+        return ["", "null", "\\n", "none", "nil", "nan", "nat", "n/a"].contains(word) ? nil : Array(bytes)
+    }
+
+    private static func truth(_ text: String) -> Bool? {
+        truthValue(of: text)
+            ?? ["1": true, "t": true, "y": true, "0": false, "f": false, "n": false][text.lowercased()]
+    }
+
+    private static func publicKey(_ text: [UInt8]) -> [UInt8]? {
+        guard text.starts(with: "-----".utf8) else { return binary(text).map { $0.count == 64 ? [4] + $0 : $0 } }
+        // Database dumps spell a line break out.
+        let pem = String(decoding: text, as: UTF8.self).replacing("\\r", with: "").replacing("\\n", with: "\n")
+        return (try? PEMBlock.all(in: pem))?.first?.der
+    }
+
+    /// Text that could be either is hex: the base64 of a key has no real chance of using only those digits.
+    private static func binary(_ text: [UInt8]) -> [UInt8]? {
+        let prefix = ["0x", "\\x", "\\\\x"].first { text.starts(with: $0.utf8) }?.utf8.count ?? 0
+        return bytes(fromHex: text.dropFirst(prefix)) ?? Base64.decode(text)
+    }
+}

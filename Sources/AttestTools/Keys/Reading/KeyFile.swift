@@ -1,0 +1,68 @@
+import AttestEncoding
+import AttestSystem
+
+/// One key's fields as text, or why the line has none.
+struct KeyRow {
+    let line: Int
+    let cells: Result<[KeyField: [UInt8]], ToolFailure>
+}
+
+protocol KeyRows {
+    /// Those of the header, or of the first object.
+    var remarks: [String] { get }
+    mutating func next() throws(SystemFailure) -> KeyRow?
+}
+
+/// Tells JSON Lines from CSV by the content, and skips a title above either.
+func keyRows(in lines: consuming LineReader) throws -> (any KeyRows)? {
+    var nearest: (layout: KeyLayout, line: Int)?
+    var hasText = false
+    while let line = try lines.next(), line.number <= 100 {
+        let text = line.bytes.drop(while: \.isBlank)
+        if line.number == 1, let format = binaryFormat(of: line.bytes) {
+            throw ToolFailure("it is \(format), and not CSV or JSON Lines")
+        }
+        if text.first == UInt8(ascii: "{") {
+            lines.giveBack([line])
+            return JSONKeyRows(lines)
+        }
+        if text.first == UInt8(ascii: "["), [nil, UInt8(ascii: "{")].contains(text.dropFirst().first { !$0.isBlank }) {
+            throw ToolFailure("it is a JSON array; put one object on each line, as jq -c '.[]' does")
+        }
+        hasText = hasText || !text.isEmpty
+        for delimiter in CSVParser.delimiters {
+            let names = CSVParser(delimiter: delimiter).record(endingWith: line.bytes) ?? []
+            let layout = try KeyLayout(names.map { String(decoding: $0, as: UTF8.self) })
+            if layout.positions[.subject] != nil, layout.positions[.publicKey] != nil {
+                return CSVKeyRows(lines, delimiter: delimiter, layout: layout)
+            }
+            if layout.positions.count > nearest?.layout.positions.count ?? 0 { nearest = (layout, line.number) }
+        }
+    }
+    guard hasText else { return nil }
+    guard let (layout, line) = nearest else {
+        throw ToolFailure("none of the first 100 lines is a header with subject and public_key, or a JSON object")
+    }
+    let missing = layout.positions[.subject] == nil ? KeyField.subject : .publicKey
+    throw ToolFailure(
+        "line \(line): the header has no \(missing.rawValue), only "
+            + layout.names.prefix(20).map { quoted($0, limit: 40) }.joined(separator: ", "))
+}
+
+private func binaryFormat(of start: [UInt8]) -> String? {
+    if start.starts(with: [0x1F, 0x8B]) { return "compressed with gzip" }
+    if start.starts(with: [0x50, 0x4B, 3, 4]) { return "a workbook or a ZIP archive" }
+    return start.starts(with: [0xD0, 0xCF, 0x11, 0xE0]) ? "an Excel workbook" : nil
+}
+
+extension UInt8 {
+    var isBlank: Bool {
+        self == 0x20 || (0x09...0x0D).contains(self)
+    }
+}
+
+extension LineReader.Line {
+    var tooLongRow: KeyRow {
+        KeyRow(line: number, cells: .failure(ToolFailure("the line is longer than \(LineReader.maxLength) bytes")))
+    }
+}

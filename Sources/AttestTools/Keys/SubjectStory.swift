@@ -1,0 +1,121 @@
+import AttestAPI
+import AttestEncoding
+import AttestService
+import AttestStore
+import AttestVerifier
+import FoundationEssentials
+
+/// The answer to "why is this user rejected?": the conclusion first, then what it rests on.
+struct SubjectStory {
+    let app: String
+    let subject: Subject
+    let facts: Explanation
+
+    func text(at now: Date) -> String {
+        let rollout =
+            switch facts.cohort {
+            case .enforced: "enforced: a request without a verified proof is denied"
+            case .shadow: "admitted, in shadow mode: only a revoked key is denied"
+            case .notAdmitted: "not yet admitted: cannot enrol a key, and only a revoked key is denied"
+            }
+        let sections = [
+            "\(quoted(subject.bytes, limit: 256)) in \(escaped(app))\n\n" + conclusion(at: now),
+            "Rollout\n  Bucket \(facts.bucket), \(rollout).", "Keys\n" + keyTable(at: now),
+            "Failures of the past week, newest first\n" + failureTable,
+        ]
+        return sections.joined(separator: "\n\n")
+    }
+
+    private func conclusion(at now: Date) -> String {
+        let lastSuccess = facts.keys.flatMap { [$0.lastUsedAt, $0.attestedAt] }.compactMap { $0 }.max()
+        // A key's last use is kept to the second, so within that second the order is not known.
+        if let failure = facts.failures.first, failure.at >= lastSuccess ?? .distantPast {
+            return """
+                An \(failure.call == .attest ? "enrolment" : "assertion") failed \(ago(failure.at, now)) with \
+                \(failure.verdict.reason.name), and was \(failure.verdict.allow ? "allowed anyway" : "denied").
+                \(failure.verdict.reason.plainWords)
+                Detail: \(escaped(failure.verdict.detail))
+                """
+        }
+        if facts.keys.isEmpty {
+            return "No key is enrolled, and no proof has failed in the past week.\n"
+                + (facts.cohort == .notAdmitted
+                    ? "The rollout has not reached this subject."
+                    : "The app has not tried or has no App Attest, or the backend spells the subject otherwise.")
+        }
+        guard facts.keys.contains(where: { !$0.isRevoked }) else {
+            return "Every key is revoked. The app must enrol a new one."
+        }
+        guard let lastSuccess else { return "Nothing has failed, and no key has been used since its import." }
+        return "The latest proof was verified \(ago(lastSuccess, now)), and none has failed since."
+    }
+
+    private func keyTable(at now: Date) -> String {
+        guard !facts.keys.isEmpty else { return "  None." }
+        let rows = facts.keys.map { key in
+            [
+                "\(key.publicKey.id)", key.isRevoked ? "revoked" : "active", key.attestedAt?.rfc3339 ?? "unknown",
+                key.lastUsedAt.map { ago($0, now) } ?? "never", "\(key.counter)",
+                key.risk.map { "\($0.metric)" } ?? "-",
+            ]
+        }
+        return table([["KEY", "STATE", "ENROLLED", "LAST USED", "COUNTER", "RISK"]] + rows, numericFrom: 4)
+    }
+
+    private var failureTable: String {
+        guard !facts.failures.isEmpty else { return "  None." }
+        let rows = facts.failures.map { failure in
+            [
+                failure.at.rfc3339, failure.call.rawValue, failure.keyID.map { "\("\($0)".prefix(8))..." } ?? "-",
+                failure.verdict.reason.name, failure.verdict.allow ? "allowed" : "denied",
+            ]
+        }
+        return table([["TIME", "CALL", "KEY", "REASON", "RESULT"]] + rows)
+    }
+
+    private func ago(_ date: Date, _ now: Date) -> String {
+        let seconds = max(0, Int(now.timeIntervalSince(date)))
+        let (unit, length) =
+            [("day", 86400), ("hour", 3600), ("minute", 60)].first { $0.1 <= seconds } ?? ("second", 1)
+        return "\(counted(seconds / length, unit)) ago"
+    }
+}
+
+// With the contract's field names. Programs read these, so none may change.
+extension SubjectStory {
+    private struct StoryJSON: Encodable {
+        let app: String
+        let subject: String
+        let bucket: Int
+        let admitted: Bool
+        let enforced: Bool
+        let keys: [KeyJSON]
+        let failures: [FailureJSON]
+    }
+
+    private struct FailureJSON: Encodable {
+        let at: String
+        let call: String
+        let keyId: String?
+        let reason: String
+        let allow: Bool
+        let detail: String
+        let clientAction: String
+    }
+
+    var json: String {
+        get throws {
+            let failures = facts.failures.map {
+                FailureJSON(
+                    at: $0.at.preciseRFC3339, call: $0.call.rawValue, keyId: $0.keyID?.description,
+                    reason: $0.verdict.reason.name, allow: $0.verdict.allow, detail: $0.verdict.detail,
+                    clientAction: $0.verdict.reason.clientAction.name)
+            }
+            return try jsonLine(
+                StoryJSON(
+                    app: app, subject: String(decoding: subject.bytes, as: UTF8.self), bucket: facts.bucket,
+                    admitted: facts.cohort != .notAdmitted, enforced: facts.cohort == .enforced,
+                    keys: facts.keys.map { KeyJSON(PortableKey($0)) }, failures: failures))
+        }
+    }
+}
