@@ -62,7 +62,7 @@ let package = Package(
         .systemLibrary(name: "CAttestYAML", pkgConfig: "yaml-0.1", providers: [.apt(["libyaml-dev"])]),
 
         .target(
-            name: "AttestTestSupport", dependencies: ["AttestStore", "AttestSimulator"],
+            name: "AttestTestSupport", dependencies: ["AttestStore", "AttestApple", "AttestSimulator"],
             path: "Tests/AttestTestSupport",
             swiftSettings: strictness),
         tests(of: "AttestTools"),

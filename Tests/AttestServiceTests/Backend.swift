@@ -11,7 +11,11 @@ import Testing
 
 /// The service on a real Redis, with one user who has one device.
 final class Backend {
+    static let caller = Caller(name: "test", address: "here")
+
     let redis: LiveRedis
+    let keys: KeyService
+    let apple: AppleService
     let apps: Apps
     let rollout: RolloutService
     let service: AppAttestService
@@ -19,7 +23,8 @@ final class Backend {
     var device = makeDevice(.macOS27)
 
     init(
-        _ redis: LiveRedis, verifyAt: Date? = nil, limits: AppAttestService.Limits = .init(),
+        _ redis: LiveRedis, prefix: String = "attestd:", verifyAt: Date? = nil,
+        limits: AppAttestService.Limits = .init(),
         configure: (inout AppSettings) -> Void = { _ in }
     ) throws {
         var app = AppSettings(name: "shop", appID: testAppID)
@@ -29,10 +34,10 @@ final class Backend {
         self.redis = redis
         subject = try makeSubject()
         apps = Apps(
-            Apps.Shared([app], prefix: "attestd:", verifyAt: verifyAt, log: .silent), redis: redis.client,
+            Apps.Shared([app], prefix: prefix, verifyAt: verifyAt, log: .silent), redis: redis.client,
             pool: WorkerPool(workers: 2, serving: redis.loop))
         service = AppAttestService(apps: apps, limits: limits)
-        rollout = RolloutService(apps: apps)
+        (rollout, keys, apple) = (RolloutService(apps: apps), KeyService(apps: apps), AppleService(apps: apps))
     }
 
     func challenge(for purpose: ChallengePurpose) async throws -> [UInt8] {
@@ -72,9 +77,8 @@ final class Backend {
         return self
     }
 
-    /// Sets the flag in the one key's record.
     func revoke() async throws {
-        try await redis.run("SETRANGE", #require(redis.names(matching: "*:key:*").first), "1", "\u{1}")
+        _ = try await keys.revoke(device.publicKey.id, in: "shop", note: "", by: Self.caller)
     }
 
     private func proof(_ object: [UInt8], challenge: [UInt8]) -> Proof {

@@ -7,8 +7,6 @@ import Testing
 
 @testable import AttestStore
 
-private let keyspace = Keyspace(prefix: "attestd:", app: "shop", environment: .production)
-
 @Suite struct RolloutStoreTests {
     private var ramping: Policy {
         var policy = Policy()

@@ -9,50 +9,25 @@ import Testing
 
 @testable import AttestStore
 
-private let keyspace = Keyspace(prefix: "attestd:", app: "shop", environment: .development)
-
-extension LiveRedis {
-    fileprivate var keys: KeyStore { KeyStore(redis: client, keyspace: keyspace) }
-    fileprivate var challenges: ChallengeStore { ChallengeStore(redis: client, keyspace: keyspace) }
-
-    @discardableResult
-    fileprivate func enrol(subject: Subject? = nil, counter: UInt32 = 0) async throws -> EnrolledKey {
-        var key = EnrolledKey(
-            publicKey: makeDevice().publicKey, subject: try subject ?? makeSubject(),
-            attestedAt: Date(timeIntervalSince1970: 1e9))
-        key.counter = counter
-        #expect(try await keys.enrol(key, receipt: nil) == nil)
-        return key
-    }
-
-    fileprivate func advance(_ key: EnrolledKey, to counter: UInt32, window: UInt8 = 0) async throws
-        -> KeyStore.CounterOutcome
-    {
-        try await keys.advanceCounter(
-            at: keys.address(of: key.publicKey.id), heldBy: key.subject, to: counter, window: window, perMinute: 0,
-            now: Date(timeIntervalSince1970: 2e9)
-        ).value
-    }
-
-    fileprivate func overwrite(_ key: EnrolledKey, at offset: Int, with byte: UInt8) async throws {
-        _ = try await client.send(
-            RedisCommand("SETRANGE").adding(keyspace.key(key.publicKey.id)).adding(offset).adding([byte])
-        ).value
-    }
-}
-
 @Suite struct CounterTests {
-    /// The window changes as it goes, as when an operator raises it.
+    /// The window changes as it goes, as when an operator raises it, and imports come in between.
     @Test(arguments: [0, 0x7FFF_FF00, 0xFFFF_0000] as [UInt32])
     func theScriptAgreesWithASetOfUsedCounters(start: UInt32) async throws {
         try await withRedis { redis in
-            let key = try await redis.enrol(counter: start)
+            var key = try await redis.enrol(counter: start)
+            key.risk = start == 0 ? nil : Risk(metric: 3, reportedAt: Date(timeIntervalSince1970: 1e9))
             var random = SeededGenerator(seed: UInt64(start))
-            var (highest, used) = (Int(start), Set<Int>())
+            var (highest, imported, used) = (Int(start), Int(start), Set<Int>())
             for _ in 0..<3000 {
                 let window = [0, 1, 8, 31, 32, 33, 63, 64, 64, 64][random.number(in: 0...9)]
                 let counter = max(0, highest + random.number(in: -70...(random.number(in: 0...5) == 0 ? 70 : 3)))
-                let isFresh = counter > start && counter >= highest - window && !used.contains(counter)
+                guard random.number(in: 0...30) > 0 else {
+                    key.counter = UInt32(counter)
+                    _ = try await redis.keys.adopt([NewKey(key, receipt: nil)])
+                    (highest, imported) = (max(highest, counter), max(imported, counter))
+                    continue
+                }
+                let isFresh = counter > imported && counter >= highest - window && !used.contains(counter)
                 let outcome = try await redis.advance(key, to: UInt32(counter), window: UInt8(window))
                 try #require(outcome == (isFresh ? .accepted : .replayed(highest: UInt32(highest))))
                 if isFresh { (highest, _) = (max(highest, counter), used.insert(counter)) }
@@ -84,7 +59,8 @@ extension LiveRedis {
                 publicKey: tablet.publicKey, subject: try makeSubject("{a}:* e\u{301}"), attestedAt: nil)
             #expect(try await redis.keys.enrol(tablet, receipt: nil) == tablet)
             #expect(try await redis.keys.enrol(rival, receipt: nil) == tablet)
-            #expect(try await redis.keys.keys(of: subject) == [phone, tablet])
+            #expect(try await redis.keys.keys(of: subject, atMost: 9) == [phone, tablet])
+            #expect(try await redis.keys.keys(of: subject, atMost: 1) == [tablet])
             #expect(try await redis.names(matching: "*:sub:*").count == 1)
             #expect(
                 try await redis.names().allSatisfy { $0.wholeMatch(of: /attestd:shop:dev:(key|sub):\{[\w-]+\}/) != nil }
@@ -100,7 +76,7 @@ extension LiveRedis {
                     Receipt(device.refreshedReceipt(riskMetric: 1)), of: device.publicKey, at: Date())
                 _ = try await redis.keys.enrol(
                     EnrolledKey(publicKey: device.publicKey, subject: makeSubject(), attestedAt: nil), receipt: receipt)
-                #expect(try await redis.keys.receipt(of: device.publicKey.id) == receipt.bytes)
+                #expect(try await redis.keys.receipts.find([device.publicKey.id]) == [receipt.bytes])
             }
             #expect(try await redis.names(matching: "*:cert:*").count == 3)
         }

@@ -48,6 +48,10 @@ struct KeyCells {
         try value(field, "a whole number from 0 to \(UInt32.max)") { bytes in
             let text = String(decoding: bytes, as: UTF8.self)
             if let number = UInt32(text) { return number }
+            // An exponent will do if every digit is there, so that nothing can have been rounded away.
+            if let match = text.wholeMatch(of: /\d(?:\.(\d*))?[eE]\+?(\d\d?)/) {
+                return match.1?.count ?? 0 >= Int(match.2) ?? 0 ? Double(text).flatMap(UInt32.init(exactly:)) : nil
+            }
             // 1.000 is one in some places and a thousand in others, so it is left out.
             guard let match = text.wholeMatch(of: /(\d+)[.,]00?|(\d{1,3}(?:[,' \u{A0}\u{202F}]\d{3})+)(?:\.00?)?/)
             else {

@@ -1,0 +1,92 @@
+import AttestApple
+import AttestCrypto
+import AttestHTTP
+import AttestNetworking
+import AttestRedis
+import AttestService
+import AttestSimulator
+import AttestStore
+import AttestTestSupport
+import AttestVerifier
+import FoundationEssentials
+import Testing
+
+private let queue = "attestd:shop:dev:refresh-queue:{shop}"
+
+extension LiveRedis {
+    fileprivate func queued(dueInHours hours: ClosedRange<Double>) async throws -> RedisReply {
+        let bounds = [hours.lowerBound, hours.upperBound].map { "\((Date().timeIntervalSince1970 + $0 * 3600) * 1000)" }
+        return try await run("ZCOUNT", queue, bounds[0], bounds[1])
+    }
+}
+
+@Suite struct RiskTests {
+    /// The refresher starts after the enrolment, as after a restart.
+    @Test func aNewKeyIsRefreshedThroughThrottlingAndThenWaitsADay() async throws {
+        try await withRedis { redis in
+            let apple = try LoopbackApple(refreshesPerSecond: 50)
+            let backend = try await Backend(redis) { $0.apple = apple.settings }.enrolled()
+            apple.force([HTTPReply(429)])
+            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop)["shop"])
+            try await eventually { refresher.endings[.refreshed] == 1 }
+            await refresher.stop()
+            #expect(refresher.endings == [.failed: 1, .refreshed: 1] && apple.requests.count == 2)
+            #expect(try await redis.queued(dueInHours: 23.9...24.1) == .integer(1))
+            #expect(try await backend.start(AssertRequest(backend.assertion())).value.get().risk?.metric == 1)
+        }
+    }
+
+    @Test func aKeyLeavesTheQueueAtNoDataOrExpiry() async throws {
+        try await withRedis { redis in
+            let apple = try LoopbackApple(refreshesPerSecond: 50)
+            let backend = try Backend(redis) { $0.apple = apple.settings }
+            let rows = try [29.0, 91].map { days in
+                let device = makeDevice()
+                return try row(device) {
+                    $0.receipt = device.refreshedReceipt(riskMetric: 2, at: Date() - days * 86400)
+                }
+            }
+            #expect(try await backend.importKeys(rows).importedCount == 2)
+            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop)["shop"])
+            try await eventually { refresher.endings == [.noData: 1, .nothingToRedeem: 1] }
+            await refresher.stop()
+            #expect(apple.requests.count == 1)
+            #expect(try await redis.names(matching: queue).isEmpty)
+        }
+    }
+
+    @Test(arguments: [.untrustedSigner, .otherApp, .otherKey, .old] as [ReceiptFault])
+    func aReceiptThatDoesNotVerifyReplacesNothing(fault: ReceiptFault) async throws {
+        try await withRedis { redis in
+            let apple = try LoopbackApple()
+            let backend = try await Backend(redis) { $0.apple = apple.settings }.enrolled()
+            let before = try await backend.exportPages()
+            apple.force([HTTPReply(200, Base64.encode(backend.device.refreshedReceipt(riskMetric: 5, fault: fault)))])
+            let failure = await #expect(throws: CallFailure.self) {
+                try await backend.apple.refreshRisk(of: backend.device.publicKey.id, in: "shop", for: CallLifetime())
+            }
+            #expect("\(failure.map { "\($0)" } ?? "")".contains("does not verify"))
+            #expect(try await backend.exportPages() == before)
+        }
+    }
+
+    @Test func anOfferKeepsTheOtherBitAndIsNotSpentForACallerWhoHasGone() async throws {
+        try await withRedis { redis in
+            let standIn = try LoopbackApple()
+            let (apple, token) = (
+                try Backend(redis) { $0.apple = standIn.settings }.apple, simulatedDeviceToken(of: "a")
+            )
+            let (call, gone) = (CallLifetime(), CallLifetime())
+            gone.end()
+            func claim(for call: CallLifetime) async throws -> AppleService.Claim {
+                try await apple.claimOffer(with: token, in: "shop", bit: 1, resetAfterMonths: 1, for: call)
+            }
+            #expect(try await apple.update(token, in: "shop", bit0: true, bit1: nil, for: call))
+            await #expect(throws: CallFailure.self) { try await claim(for: gone) }
+            let claims = [try await claim(for: call), try await claim(for: call)]
+            #expect(claims == [.granted, .alreadyClaimed])
+            let bits = try await apple.bits(of: token, in: "shop", for: call)
+            #expect(bits?.bit0 == true && bits?.bit1 == true && standIn.requests.count == 7)
+        }
+    }
+}
