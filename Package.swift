@@ -79,3 +79,11 @@ let package = Package(
         tests(of: "AttestEncoding"),
     ]
 )
+
+// It links only with the sanitizers that Scripts/fuzz turns on.
+if Context.environment["ATTESTD_FUZZ"] != nil {
+    package.targets.append(
+        .executableTarget(
+            name: "attestd-fuzz", dependencies: ["AttestAPI", "AttestSimulator"], path: "Tests/Fuzz",
+            swiftSettings: strictness + [.enableExperimentalFeature("Extern")]))
+}

@@ -1,0 +1,105 @@
+import AttestAPI
+import AttestService
+
+@testable import AttestGRPC
+@testable import AttestVerifier
+
+/// What can be fuzzed. Besides not trapping, each must keep a promise.
+enum Parser: String, CaseIterable {
+    case cbor
+    case der
+    case authenticatorData = "authenticator-data"
+    case receipt
+    case grpc
+
+    // Set once, before the fuzzer starts, whose callback can capture nothing.
+    nonisolated(unsafe) static var chosen = Parser.cbor
+    private static let reflection = Reflection(services: [AppAttestRPC.service])
+
+    func exercise(with input: [UInt8]) {
+        switch self {
+        case .cbor: Self.verifyProof(input)
+        case .der: Self.readCertificate(input)
+        case .authenticatorData: Self.readAuthenticatorData(input)
+        case .receipt: Self.verifyReceipt(input)
+        case .grpc: Self.readMessages(input)
+        }
+    }
+
+    private static func verifyProof(_ input: [UInt8]) {
+        let seeds = Seeds.shared
+        var reader = CBORReader(input[...])
+        try? reader.skip()
+        if let assertion = try? Assertion(input),
+            (try? seeds.verifier.verify(assertion, by: seeds.key, over: seeds.clientData, after: 0)) != nil
+        {
+            precondition(seeds.signedParts.contains(assertion.authenticatorData.bytes))
+        }
+        if let attestation = try? Attestation(input),
+            (try? seeds.verifier.verify(attestation, of: seeds.key.id, over: seeds.clientData, at: seeds.now)) != nil
+        {
+            precondition(seeds.signedParts.contains(attestation.authenticatorData.bytes))
+        }
+    }
+
+    private static func readCertificate(_ input: [UInt8]) {
+        for rules in [ASN1Reader.Rules.der, .ber] {
+            var reader = ASN1Reader(input[...], rules: rules)
+            var read: [UInt8] = []
+            while let element = try? reader.readAny() { read += element.encoded }
+            precondition(input.starts(with: read))
+        }
+        _ = try? PublicKey(anyForm: input)
+        guard let certificate = try? Certificate(der: input) else { return }
+        precondition(!(certificate.name + certificate.issuerName).utf8.contains { $0 < 0x20 })
+        _ = (try? certificate.publicKey(), certificate.appID, try? certificate.checkMacSecurity())
+        try? certificate.checkNonce(is: [])
+    }
+
+    private static func readAuthenticatorData(_ input: [UInt8]) {
+        for data in [try? AuthenticatorData.ofAssertion(input), try? AuthenticatorData.ofAttestation(input).0] {
+            guard let data else { continue }
+            precondition(data.bytes == input)
+            try? BuildRules(allowedCategories: [.appStore], deniedBundleVersions: ["1"]).check(data.build)
+        }
+    }
+
+    private static func verifyReceipt(_ input: [UInt8]) {
+        let seeds = Seeds.shared
+        _ = try? ReceiptPayload(input)
+        if let receipt = try? Receipt(input), (try? seeds.verifier.verify(receipt, of: seeds.key, at: seeds.now)) != nil {
+            precondition(seeds.signedParts.contains(receipt.envelope.content))
+        }
+    }
+
+    private static func readMessages(_ input: [UInt8]) {
+        let messages = deframe(input, inPiecesOf: max(1, input.count))
+        precondition(messages == deframe(input, inPiecesOf: 7))
+        let types: [any WireDecodable.Type] = [
+            ChallengeRequest.self, AttestRequest.self, AssertRequest.self, EvaluateRequest.self, GetPolicyRequest.self,
+            UpdatePolicyRequest.self, GetStatsRequest.self, SubjectRequest.self, RevokeKeyRequest.self,
+            ImportKeysRequest.self, ExportKeysRequest.self, RefreshRiskRequest.self, TokenRequest.self,
+            UpdateBitsRequest.self, ClaimOfferRequest.self, HealthRequest.self,
+        ]
+        // Most mutations break the length, so what follows the prefix counts as a message too.
+        for message in messages.prefix(2) + [Array(input.dropFirst(MessageDeframer.prefixSize))] {
+            for type in types { _ = try? type.init(decoding: message) }
+            _ = try? reflection.answer(message)
+            if let request = try? AssertRequest(decoding: message) {
+                precondition((try? AssertRequest(decoding: request.encoded))?.proof.object == request.proof.object)
+            }
+        }
+    }
+
+    private static func deframe(_ input: [UInt8], inPiecesOf size: Int) -> [[UInt8]] {
+        var deframer = MessageDeframer()
+        var messages: [[UInt8]] = []
+        try? input.withUnsafeBytes { bytes in
+            for start in stride(from: 0, to: bytes.count, by: size) {
+                var piece = UnsafeRawBufferPointer(rebasing: bytes[start...].prefix(size))
+                while !piece.isEmpty { if let message = try deframer.next(from: &piece) { messages.append(message) } }
+            }
+        }
+        return messages
+    }
+}

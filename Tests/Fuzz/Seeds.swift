@@ -1,0 +1,70 @@
+import AttestAPI
+import AttestCrypto
+import AttestEncoding
+import AttestService
+import AttestSimulator
+import AttestStore
+import FoundationEssentials
+
+@testable import AttestVerifier
+
+/// Genuine objects from the simulator, and a verifier that accepts them.
+struct Seeds: Sendable {
+    static let shared = try! Seeds()
+
+    let verifier: AppAttestVerifier
+    let key: PublicKey
+    let clientData = ClientData("challenge".utf8, containing: "challenge".utf8)
+    let now = Date()
+    /// What was really signed. A mutation that verifies and has anything else is a forgery.
+    private(set) var signedParts: Set<[UInt8]> = []
+    private var inputs: [Parser: [[UInt8]]] = [:]
+
+    private init() throws {
+        let (authority, appID, signed) = (TestAuthority(), "ABCDE12345.com.example.shop", Array("challenge".utf8))
+        verifier = AppAttestVerifier(appID: appID, environment: .development, roots: try TrustRoots(pem: authority.rootsPEM))
+        let signingKey = SigningKey()
+        key = try PublicKey(point: signingKey.point)
+        for profile in DeviceProfile.allCases {
+            var device = SimulatedDevice(authority: authority, appID: appID, profile: profile, key: signingKey)
+            let objects = [device.attest(signed, at: now), device.assert(signed)]
+            let (attestation, assertion) = (try Attestation(objects[0]), try Assertion(objects[1]))
+            let receipts = [attestation.receipt, device.refreshedReceipt(riskMetric: 3, at: now)]
+            let payloads = try receipts.map { try Receipt($0).envelope.content }
+            let authenticatorData = [attestation.authenticatorData.bytes, assertion.authenticatorData.bytes]
+            signedParts.formUnion(payloads + authenticatorData)
+            inputs[.cbor, default: []] += objects + [Array(Base64.encode(objects[1]).utf8)]
+            inputs[.der, default: []] += attestation.certificates
+            inputs[.authenticatorData, default: []] += authenticatorData
+            inputs[.receipt, default: []] += receipts + payloads
+            inputs[.grpc, default: []] += try requests(carrying: objects[1])
+        }
+    }
+
+    func inputs(for parser: Parser) -> [[UInt8]] {
+        inputs[parser] ?? []
+    }
+
+    private func requests(carrying object: [UInt8]) throws -> [[UInt8]] {
+        let subject = try Subject(Array("user-1".utf8))
+        let proof = Proof(
+            app: "shop", subject: subject, keyID: Array("\(key.id)".utf8), object: object, challenge: [65],
+            signedContent: .clientData([65]))
+        var change = PolicyUpdate()
+        change.fields = [.admitPercent, .failOpen]
+        let row = PortableKey(EnrolledKey(publicKey: key, subject: subject, attestedAt: now), receipt: [1])
+        let messages = [
+            AssertRequest(proof, wantsNextChallenge: true).encoded, AttestRequest(proof).encoded,
+            ChallengeRequest(app: "shop", subject: subject, purpose: .attest).encoded,
+            UpdatePolicyRequest(app: "shop", change: change).encoded,
+            GetStatsRequest(app: "shop", window: .seconds(60)).encoded,
+            ImportKeysRequest(app: "shop", keys: [row, row], isDryRun: true).encoded,
+            RevokeKeyRequest(app: "shop", keyID: key.id, note: "why").encoded,
+        ]
+        return messages.map { message in
+            var framed: [UInt8] = []
+            framed.append(bigEndian: UInt64(message.count), width: 5)
+            return framed + message
+        }
+    }
+}
