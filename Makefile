@@ -1,6 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 
 attestd := .build/release/attestd
+chaos := .build/release/attestd-chaos $(abspath $(attestd))
 venv := .build/venv
 stubs := .build/python/attestd
 protos := $(wildcard Protos/attestd/v1/*.proto)
@@ -8,7 +9,12 @@ swift_files := Package.swift Sources Tests
 # The program carries Swift's runtime. Run-time exclusivity checks are costly, and stay on in the Swift tests.
 release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
 
-.PHONY: build run demo test lint format generate clean
+# For each Redis set-up in a chaos run, and for each parser that is fuzzed.
+CALLS = 400000
+FAULTS = 10
+SECONDS_EACH = 600
+
+.PHONY: build run demo test chaos fuzz lint format generate clean
 
 build:
 	@Scripts/setup build
@@ -25,12 +31,23 @@ test: build $(stubs)
 	swift test
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
+chaos: build
+	swift build --configuration release --product attestd-chaos $(release_flags)
+	$(chaos) single 0 0 --plant
+	$(chaos) single $(CALLS) $(FAULTS)
+	$(chaos) sentinel $(CALLS) $(FAULTS)
+	$(chaos) cluster $(CALLS) $(FAULTS)
+
+fuzz:
+	@Scripts/setup build
+	Scripts/fuzz $(SECONDS_EACH)
+
 lint: $(stubs)
 	@Scripts/setup lint
 	swift format lint --strict --recursive --parallel $(swift_files)
 	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
 	Scripts/generate --check
-	shellcheck Scripts/setup Scripts/generate .ci/run
+	shellcheck Scripts/setup Scripts/generate Scripts/fuzz .ci/run
 	$(venv)/bin/ruff check
 	$(venv)/bin/ruff format --check
 	$(venv)/bin/mypy

@@ -41,8 +41,8 @@ let package = Package(
         module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "CAttestSearch"),
         module("AttestGRPC", uses: "AttestNetworking", "CAttestHTTP2"),
         module("AttestHTTP", uses: "AttestNetworking", "CAttestCurl", "CAttestHTTP"),
-        module("AttestRedis", uses: "AttestNetworking", "AttestCrypto", "CAttestHiredis"),
-        module("AttestNetworking", uses: "AttestSystem"),
+        module("AttestRedis", uses: "AttestNetworking", "CAttestHiredis"),
+        module("AttestNetworking", uses: "AttestSystem", "AttestCrypto", "CAttestTLS"),
         module("AttestCrypto", uses: "CAttestOpenSSL"),
         module("AttestSystem", uses: "AttestEncoding", "CAttestSystem"),
         module("AttestEncoding"),
@@ -59,12 +59,15 @@ let package = Package(
             name: "CAttestOpenSSL", pkgConfig: "libcrypto", providers: [.apt(["libssl-dev"]), .brew(["openssl@3"])]),
         .systemLibrary(name: "CAttestProtobuf", pkgConfig: "libprotobuf-c", providers: [.apt(["libprotobuf-c-dev"])]),
         .systemLibrary(name: "CAttestSearch"),
+        .systemLibrary(name: "CAttestTLS", pkgConfig: "libssl", providers: [.apt(["libssl-dev"])]),
         .systemLibrary(name: "CAttestYAML", pkgConfig: "yaml-0.1", providers: [.apt(["libyaml-dev"])]),
 
         .target(
             name: "AttestTestSupport", dependencies: ["AttestStore", "AttestApple", "AttestSimulator"],
             path: "Tests/AttestTestSupport",
             swiftSettings: strictness),
+        .executableTarget(
+            name: "attestd-chaos", dependencies: ["AttestTools"], path: "Tests/Chaos", swiftSettings: strictness),
         tests(of: "AttestTools"),
         tests(of: "AttestServer"),
         tests(of: "AttestAPI"),

@@ -46,6 +46,7 @@ extension Status {
             switch failure {
             case .invalidArgument(let message): Status(.invalidArgument, message)
             case .notFound(let message): Status(.notFound, message)
+            case .permissionDenied(let message): Status(.permissionDenied, message)
             case .failedPrecondition(let message): Status(.failedPrecondition, message)
             case .aborted(let message): Status(.aborted, message)
             case .unavailable(let message): Status(.unavailable, message)

@@ -17,3 +17,8 @@ package func sha1(_ bytes: [UInt8]) -> [UInt8] {
     succeed(EVP_Digest(bytes, bytes.count, &digest, nil, EVP_sha1(), nil))
     return digest
 }
+
+/// For digests of secrets: its time does not depend on where they differ.
+package func equalInConstantTime(_ left: [UInt8], _ right: [UInt8]) -> Bool {
+    left.count == right.count && CRYPTO_memcmp(left, right, left.count) == 0
+}

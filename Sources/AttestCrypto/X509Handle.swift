@@ -20,7 +20,12 @@ package final class X509Handle: @unchecked Sendable {
         defer { CMS_ContentInfo_free(message) }
         let flags = UInt32(CMS_BINARY | CMS_NOINTERN | CMS_NO_SIGNER_CERT_VERIFY)
         let result = Self.withList(of: [self]) { signers in
-            withReader(of: content) { CMS_verify(message, signers, nil, $0, nil, flags) }
+            withReader(of: content) { reader in
+                // OpenSSL 3.0 copies a bare memory stream, and leaks the copy if the digest is unknown.
+                let filter = allocated(BIO_new(BIO_f_null()))
+                defer { BIO_free(filter) }
+                return CMS_verify(message, signers, nil, BIO_push(filter, reader), nil, flags)
+            }
         }
         guard result == 1 else { throw .fromErrorQueue() }
     }

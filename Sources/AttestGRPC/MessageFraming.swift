@@ -66,6 +66,7 @@ struct OutgoingMessages {
         sent += moved
         if sent >= count {
             bytes.removeFirst(sent)
+            if bytes.isEmpty { bytes = [] }
             sent = 0
         }
         return moved

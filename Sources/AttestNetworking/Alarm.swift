@@ -45,8 +45,7 @@ package final class Alarm {
 
 extension EventLoop {
     /// For a task on this loop.
-    package func sleep(for duration: Duration) async {
-        let woken = Promise<Void>()
+    package func sleep(for duration: Duration, orUntil woken: Promise<Void> = Promise()) async {
         let alarm = Alarm(on: self) { woken.fulfill(()) }
         alarm.ring(by: .now + duration)
         await woken.value

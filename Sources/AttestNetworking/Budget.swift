@@ -1,6 +1,6 @@
 /// A bound on what a loop holds at once, such as calls or bytes.
 package final class Budget {
-    private let limit: Int
+    package let limit: Int
     package private(set) var inUse = 0
     package private(set) var refusals: UInt64 = 0
 
@@ -8,9 +8,9 @@ package final class Budget {
         self.limit = limit
     }
 
-    /// Takes nothing and returns false if there is not enough.
-    package func take(_ amount: Int = 1) -> Bool {
-        guard inUse + amount <= limit else {
+    /// Takes nothing and returns false if there is not enough, with `reserve` left for others.
+    package func take(_ amount: Int = 1, leaving reserve: Int = 0) -> Bool {
+        guard inUse + amount + reserve <= limit else {
             refusals += 1
             return false
         }

@@ -1,7 +1,7 @@
 import AttestEncoding
 
 /// Where to listen or connect, as people write it.
-package enum Endpoint: Equatable, Sendable, CustomStringConvertible {
+package enum Endpoint: Hashable, Sendable, CustomStringConvertible {
     case tcp(host: String, port: UInt16)
     case unix(path: String)
 

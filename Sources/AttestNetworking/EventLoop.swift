@@ -37,6 +37,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
 
     /// Lent to one socket at a time.
     let readBuffer = UnsafeMutableRawBufferPointer.allocate(byteCount: 256 * 1024, alignment: 16)
+    let plainTextBuffer = UnsafeMutableRawBufferPointer.allocate(byteCount: 16 * 1024, alignment: 16)
 
     package init(label: String) {
         precondition(poller >= 0 && waker >= 0, "out of file descriptors")
@@ -49,6 +50,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
         close(poller)
         close(waker)
         readBuffer.deallocate()
+        plainTextBuffer.deallocate()
     }
 
     // MARK: From any thread
@@ -96,6 +98,11 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     package func atEndOfTurn(_ action: @escaping () -> Void) {
         precondition(thread == pthread_self(), "an object was used away from its loop")
         endOfTurn.append(action)
+    }
+
+    /// For a task on this loop: lets the sockets have their turn.
+    package func finishTurn() async {
+        await withUnsafeContinuation { continuation in atEndOfTurn { continuation.resume() } }
     }
 
     func addWatcher(of descriptor: Int32, for interest: Readiness, _ handler: @escaping (Readiness) -> Void) -> UInt64 {

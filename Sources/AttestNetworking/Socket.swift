@@ -1,4 +1,4 @@
-import AttestSystem
+package import AttestSystem
 import Glibc
 
 package protocol SocketDelegate: AnyObject {
@@ -20,10 +20,14 @@ package final class Socket {
     private var isFlushDue = false
     private var linger: Alarm?
     private let readsWhileBackedUp: Bool
+    private let tls: TLSSession?
+    /// Since when the peer has not taken all that was sent to it.
+    package private(set) var backedUpSince: Moment?
 
     /// A server passes false for `readsWhileBackedUp`, so that a peer that does not read cannot pile up answers.
     /// A client passes true, or each side could wait for the other.
-    package init(owning descriptor: Int32, on loop: EventLoop, readsWhileBackedUp: Bool) {
+    package init(owning descriptor: Int32, on loop: EventLoop, tls: TLSSession?, readsWhileBackedUp: Bool) {
+        self.tls = tls
         self.loop = loop
         self.readsWhileBackedUp = readsWhileBackedUp
         enableOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), on: descriptor)
@@ -38,7 +42,12 @@ package final class Socket {
 
     /// The bytes that are written and not yet sent.
     package var backlog: Int {
-        outbox.count - sent
+        outbox.count - sent + (tls?.unsealedCount ?? 0)
+    }
+
+    /// The DNS names and URIs in the peer's verified certificate.
+    package var peerNames: [[UInt8]] {
+        tls?.peerNames ?? []
     }
 
     private var isEnding: Bool {
@@ -47,7 +56,7 @@ package final class Socket {
 
     package func write(_ bytes: UnsafeRawBufferPointer) {
         guard watch != nil, !isEnding else { return }
-        outbox.append(contentsOf: bytes)
+        if let tls { tls.write(bytes) } else { outbox.append(contentsOf: bytes) }
         flushAtEndOfTurn()
     }
 
@@ -72,12 +81,39 @@ package final class Socket {
         let buffer = loop.readBuffer
         let count = recv(watch.descriptor, buffer.baseAddress, buffer.count, 0)
         if count > 0 {
-            delegate?.socketReceived(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
+            received(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
         } else if count == 0 {
             close(because: "the peer closed the connection")
         } else if errno != EAGAIN, errno != EINTR {
             close(because: "\(SystemFailure(toDo: "read"))")
         }
+    }
+
+    private func received(_ bytes: UnsafeRawBufferPointer) {
+        guard let tls else { return delegate?.socketReceived(bytes) ?? () }
+        do {
+            try tls.open(bytes, using: loop.plainTextBuffer) { plain in
+                delegate?.socketReceived(plain)
+                return watch != nil
+            }
+            // The handshake may have an answer, or have let go what waited for it.
+            flushAtEndOfTurn()
+        } catch {
+            // The alert tells the peer why.
+            tls.seal(into: &outbox, isLast: false)
+            _ = sendOutbox()
+            close(because: error.description)
+        }
+    }
+
+    /// False if the connection is broken.
+    private func sendOutbox() -> Bool {
+        guard let watch, sent < outbox.count else { return true }
+        let count = outbox[sent...].withUnsafeBytes {
+            send(watch.descriptor, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL))
+        }
+        sent += max(0, count)
+        return count >= 0 || errno == EAGAIN || errno == EINTR
     }
 
     private func handle(_ readiness: Readiness) {
@@ -96,16 +132,10 @@ package final class Socket {
 
     private func flush() {
         guard let watch else { return }
-        if backlog > 0 {
-            let count = outbox[sent...].withUnsafeBytes {
-                send(watch.descriptor, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL))
-            }
-            guard count >= 0 || errno == EAGAIN || errno == EINTR else {
-                return close(because: "\(SystemFailure(toDo: "write"))")
-            }
-            sent += max(0, count)
-        }
-        guard backlog == 0 else {
+        tls?.seal(into: &outbox, isLast: isEnding)
+        guard sendOutbox() else { return close(because: "\(SystemFailure(toDo: "write"))") }
+        guard sent == outbox.count else {
+            backedUpSince = backedUpSince ?? .now
             if sent > backlog {
                 outbox.removeFirst(sent)
                 sent = 0
@@ -114,7 +144,7 @@ package final class Socket {
             return
         }
         outbox.removeAll(keepingCapacity: outbox.capacity <= 64 * 1024)
-        sent = 0
+        (sent, backedUpSince) = (0, nil)
         watch.interest = .readable
         if isEnding { shutdown(watch.descriptor, Int32(SHUT_WR)) } else { delegate?.socketDrained() }
     }

@@ -4,7 +4,12 @@ import AttestSystem
 package final class PendingReply {
     let command: RedisCommand
     var sendsScriptSource = false
+    var mayBeRefused = false
     var sentAt: Moment?
+    /// For a Cluster: whether the node has only been lent the slot, and how long redirects have gone on.
+    var isAsking = false
+    var redirects = 0
+    var redirectDeadline: Moment?
 
     private var result: Result<RedisReply, RedisFailure>?
     private var waiter: (() -> Void)?
@@ -16,6 +21,10 @@ package final class PendingReply {
     func complete(with result: consuming Result<RedisReply, RedisFailure>) {
         self.result = result
         waiter.take()?()
+    }
+
+    package var isSettled: Bool {
+        result != nil
     }
 
     /// Calls `action` once there is a reply or a failure, which may be at once.

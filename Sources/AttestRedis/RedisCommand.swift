@@ -1,6 +1,9 @@
+import AttestEncoding
+
 /// A command, with its arguments already framed. Each is sent with its length, so any bytes stay data.
 package struct RedisCommand {
     private var script: RedisScript?
+    private(set) var isDurable = false
     private var argumentCount = 0
     private var framedArguments: [UInt8] = []
 
@@ -34,6 +37,25 @@ package struct RedisCommand {
     package consuming func adding(each arguments: some Sequence<[UInt8]>) -> RedisCommand {
         for argument in arguments { argument.withUnsafeBytes { add($0) } }
         return self
+    }
+
+    /// Its reply will wait until the replicas that the settings ask for have the write.
+    package consuming func durable() -> RedisCommand {
+        isDurable = true
+        return self
+    }
+
+    /// The slot of the first key, which follows the command's name or a script's count of keys.
+    var slot: Int {
+        var rest = framedArguments[...]
+        var argument = rest.prefix(0)
+        for _ in 0..<min(2, argumentCount) {
+            let digits = rest.dropFirst().prefix(while: \.isDigit)
+            let length = digits.reduce(0) { $0 * 10 + Int($1 - UInt8(ascii: "0")) }
+            argument = rest[digits.endIndex...].dropFirst(2).prefix(length)
+            rest = rest[argument.endIndex...].dropFirst(2)
+        }
+        return hashSlot(of: argument)
     }
 
     /// Gives `write` the command as RESP, in pieces. A script goes by its digest unless `withSource` is set.

@@ -5,22 +5,25 @@ import AttestSystem
 /// One pipelined connection. Replies are matched to commands by their order, so after any doubt it closes.
 final class RedisConnection: SocketDelegate {
     private let socket: Socket
+    private let endpoint: Endpoint
     private let timeout: Duration
     private let reader = ReplyReader()
     private var unanswered: [PendingReply] = []
     private var answered = 0
     private var alarm: Alarm?
     private var failure: RedisFailure?
+    private var barrier: ReplicaBarrier?
 
-    private(set) var latency = LatencyHistogram()
     let closed = Promise<RedisFailure>()
-    /// Hears of each command that Redis refuses.
-    var onRefusal: (RedisFailure) -> Void = { _ in }
+    /// It hears of refusals and latencies, once the handshake is over.
+    var client: RedisClient?
 
-    init(owning descriptor: Int32, on loop: EventLoop, timeout: Duration) {
-        socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: true)
-        self.timeout = timeout
+    init(_ socket: Socket, to endpoint: Endpoint, on loop: EventLoop, settings: RedisSettings) {
+        (self.socket, self.endpoint, timeout) = (socket, endpoint, settings.timeout)
         alarm = Alarm(on: loop) { self.checkOldestCommand() }
+        if settings.minReplicas > 0 {
+            barrier = ReplicaBarrier(settings, on: loop, write: write) { self.client?.report($0, by: endpoint) }
+        }
         socket.deliver(to: self)
     }
 
@@ -29,11 +32,7 @@ final class RedisConnection: SocketDelegate {
     }
 
     func send(_ pending: PendingReply) {
-        if let failure { return pending.complete(with: .failure(failure)) }
-        pending.sentAt = .now
-        unanswered.append(pending)
-        if unanswered.count == answered + 1 { alarm?.ring(by: .now + timeout) }
-        pending.command.write(withSource: pending.sendsScriptSource) { socket.write($0) }
+        if let barrier, pending.command.isDurable { barrier.add(pending) } else { write(pending) }
     }
 
     func close(because cause: String) {
@@ -59,10 +58,18 @@ final class RedisConnection: SocketDelegate {
         let failure = RedisFailure(cause)
         self.failure = failure
         let lost = unanswered[answered...]
-        (unanswered, answered) = ([], 0)
+        (unanswered, answered, alarm, barrier, client) = ([], 0, nil, nil, nil)
         for pending in lost { pending.complete(with: .failure(failure)) }
-        alarm = nil
         closed.fulfill(failure)
+    }
+
+    private func write(_ pending: PendingReply) {
+        if let failure { return pending.complete(with: .failure(failure)) }
+        if pending.isAsking { write(PendingReply(command: RedisCommand("ASKING"))) }
+        pending.sentAt = .now
+        unanswered.append(pending)
+        if unanswered.count == answered + 1 { alarm?.ring(by: .now + timeout) }
+        pending.command.write(withSource: pending.sendsScriptSource) { socket.write($0) }
     }
 
     private func deliver(_ reply: RedisReply, at now: Moment) {
@@ -74,15 +81,23 @@ final class RedisConnection: SocketDelegate {
         }
         let pending = unanswered[answered]
         answered += 1
-        latency.record(from: pending.sentAt ?? now, to: now)
-        guard case .error(let message) = reply else { return pending.complete(with: .success(reply)) }
+        client?.latency.record(from: pending.sentAt ?? now, to: now)
+        if case .error(let message) = reply { return refuse(pending, with: message) }
+        if let barrier, pending.command.isDurable { return barrier.hold(reply, for: pending) }
+        pending.complete(with: .success(reply))
+    }
+
+    private func refuse(_ pending: PendingReply, with message: String) {
         if message.hasPrefix("NOSCRIPT"), !pending.sendsScriptSource {
             // The script did not run, so this is its first time.
             pending.sendsScriptSource = true
             return send(pending)
         }
-        let refusal = RedisFailure(escaped(message))
-        onRefusal(refusal)
+        if client?.router?.follow(message, of: pending, by: endpoint) == true { return }
+        let isClusterUnexpected = message.hasPrefix("MOVED") && client?.settings.layout != .cluster
+        let refusal = RedisFailure(
+            escaped(message) + (isClusterUnexpected ? "; for a Cluster, set redis.cluster: true" : ""), isRefusal: true)
+        if !pending.mayBeRefused { client?.report(refusal, by: endpoint) }
         pending.complete(with: .failure(refusal))
         // After a failover, the same name may lead to the new primary.
         if message.contains("READONLY") { close(because: "the server is a read-only replica") }

@@ -14,7 +14,7 @@ package enum RedisReply: Equatable, Sendable {
     }
 
     /// The `name:value` lines of a reply to INFO.
-    var infoFields: [String: String] {
+    package var infoFields: [String: String] {
         (text ?? "").split(whereSeparator: \.isNewline).reduce(into: [:]) { fields, line in
             let parts = line.split(separator: ":", maxSplits: 1)
             if parts.count == 2 { fields[String(parts[0])] = String(parts[1]) }
@@ -25,8 +25,10 @@ package enum RedisReply: Equatable, Sendable {
 /// Redis refused a command or gave no answer. In the second case, the command may or may not have run.
 package struct RedisFailure: Error, Equatable, CustomStringConvertible {
     package let description: String
+    let isRefusal: Bool
 
-    init(_ description: String) {
+    init(_ description: String, isRefusal: Bool = false) {
+        self.isRefusal = isRefusal
         self.description = description
     }
 }

@@ -1,17 +1,40 @@
 import AttestEncoding
 package import AttestNetworking
 
-/// How to reach one Redis server.
+/// How to reach Redis.
 package struct RedisSettings: Equatable, Sendable {
     /// Never quotes the URL, which may hold a password.
     package struct BadURL: Error, Equatable, CustomStringConvertible {
         package let description: String
     }
 
+    package struct Sentinel: Equatable, Sendable {
+        package let addresses: [Endpoint]
+        package let master: String
+        package var user: String?
+        package var password: String?
+
+        package init(addresses: [Endpoint], master: String) {
+            (self.addresses, self.master) = (addresses, master)
+        }
+    }
+
+    package enum Layout: Equatable, Sendable {
+        case single
+        case sentinel(Sentinel)
+        case cluster
+    }
+
+    /// The server, or any node of a Cluster. Behind Sentinel it is not used.
     package let endpoint: Endpoint
-    package private(set) var user: String?
-    package private(set) var password: String?
-    package private(set) var database: UInt16 = 0
+    package var layout = Layout.single
+    package internal(set) var user: String?
+    package internal(set) var password: String?
+    package internal(set) var database: UInt16 = 0
+    /// A `rediss://` URL sets it, with the system's roots.
+    package var tls: TLSContext?
+    /// The replicas that must have a durable write before its reply counts.
+    package var minReplicas = 0
     /// For connecting, and for each command.
     package var timeout = Duration.milliseconds(500)
 
@@ -19,15 +42,17 @@ package struct RedisSettings: Equatable, Sendable {
         self.endpoint = endpoint
     }
 
-    /// Reads `redis://user:password@host:port/database` or `unix://user:password@/path`.
+    /// Reads `redis://user:password@host:port/database`, the same with `rediss`, or `unix://user:password@/path`.
     package init(url: String) throws(BadURL) {
         let parts = url.split(separator: "://", maxSplits: 1, omittingEmptySubsequences: false)
         let scheme = parts.count == 2 ? parts[0].lowercased() : ""
-        guard scheme != "rediss" else {
-            throw BadURL(description: "this version of attestd does not have TLS to Redis")
+        guard ["redis", "rediss", "unix"].contains(scheme) else {
+            throw BadURL(description: "expected a URL that starts with redis://, rediss:// or unix://")
         }
-        guard scheme == "redis" || scheme == "unix" else {
-            throw BadURL(description: "expected a URL that starts with redis:// or unix://")
+        do {
+            if scheme == "rediss" { tls = try TLSContext(trusting: nil, identity: nil, speaksHTTP2: false) }
+        } catch {
+            throw BadURL(description: error.description)
         }
         var location = parts[1]
         // The last @ ends the credentials, so a password that holds an unescaped @ or / still works.
@@ -55,5 +80,17 @@ package struct RedisSettings: Equatable, Sendable {
             throw BadURL(description: "expected only a database number after the host")
         }
         self.database = database
+    }
+}
+
+extension RedisSettings: CustomStringConvertible {
+    /// Where it is, without the credentials.
+    package var description: String {
+        switch layout {
+        case .single: "\(endpoint)"
+        case .cluster: "the Cluster of \(endpoint)"
+        case .sentinel(let sentinel):
+            "master \(quoted(sentinel.master)) of \(sentinel.addresses.map(\.description).joined(separator: ", "))"
+        }
     }
 }

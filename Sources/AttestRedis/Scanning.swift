@@ -1,42 +1,61 @@
-/// How far a scan has come. A cursor means something only to the Redis process that gave it.
+import AttestCrypto
+import AttestEncoding
+import AttestNetworking
+
+/// How far a scan has come. It holds only while the same processes have the same slots.
 package struct ScanPosition: Equatable, Sendable {
-    fileprivate let cursor: UInt64
-    /// The start of the process's run identifier, or nothing if Redis will not tell it.
-    fileprivate let process: String
+    fileprivate var shard = 0
+    fileprivate var cursor: UInt64 = 0
+    /// A digest of the layout and of the primaries' run identifiers, where they will tell them.
+    fileprivate let setting: String
 
     package var token: String {
-        "1.\(cursor).\(process)"
+        "1.\(shard).\(cursor).\(setting)"
     }
 }
 
 extension ScanPosition {
     package init?(token: String) {
-        let parts = token.split(separator: ".", omittingEmptySubsequences: false)
-        guard parts.count == 3, parts[0] == "1", let cursor = UInt64(parts[1]) else { return nil }
-        self.init(cursor: cursor, process: String(parts[2]))
+        let parts = token.split(separator: ".")
+        guard parts.count == 4, parts[0] == "1", let shard = UInt16(parts[1]), let cursor = UInt64(parts[2]) else {
+            return nil
+        }
+        self.init(shard: Int(shard), cursor: cursor, setting: String(parts[3]))
     }
 }
 
 package enum ScanOutcome<Found> {
     case found(Found, next: ScanPosition?)
-    /// Redis has restarted or failed over, and going on could miss keys.
+    /// Redis has restarted, failed over or moved slots, and going on could miss keys.
     case positionLost
 }
 
 extension RedisClient {
+    /// One step through all primaries in turn.
     package func scan(from position: ScanPosition?, matching pattern: [UInt8], count: Int) async throws(RedisFailure)
         -> ScanOutcome<[[UInt8]]>
     {
-        let info = send(RedisCommand("INFO").adding("server"))
+        if settings.layout == .cluster || primaries.isEmpty { try await router?.lookAgain() }
+        let (nodes, shard) = (primaries, position?.shard ?? 0)
+        guard shard < nodes.count else { return .positionLost }
+        var facts = router?.shards.map { "\($0.slots) \($0.primary)" } ?? []
         let command = RedisCommand("SCAN").adding("\(position?.cursor ?? 0)").adding("MATCH").adding(pattern)
-        let reply = try await send(command.adding("COUNT").adding(count)).value
-        let process = String((try? await info.value)?.infoFields["run_id"]?.prefix(12) ?? "")
-        guard position?.process ?? process == process else { return .positionLost }
-        guard case .array(let parts) = reply, parts.count == 2, let cursor = parts[0].text.flatMap({ UInt64($0) }),
-            case .array(let names) = parts[1]
+        let step = nodes[shard].ask(command.adding("COUNT").adding(count))
+        for info in nodes.map({ $0.ask(RedisCommand("INFO").adding("server")) }) {
+            do {
+                facts.append(try await info.value.infoFields["run_id"] ?? "")
+            } catch {
+                guard error.isRefusal else { throw error }
+            }
+        }
+        var next = ScanPosition(shard: shard, setting: hex(sha256(Array(facts.joined(separator: "\n").utf8)).prefix(8)))
+        guard position?.setting ?? next.setting == next.setting else { return .positionLost }
+        guard case .array(let parts) = try await step.value, parts.count == 2,
+            let cursor = parts[0].text.flatMap({ UInt64($0) }), case .array(let names) = parts[1]
         else { throw RedisFailure("the reply to SCAN is not understood") }
+        (next.cursor, next.shard) = (cursor, cursor == 0 ? shard + 1 : shard)
         return .found(
             names.compactMap { if case .bytes(let name) = $0 { name } else { nil } },
-            next: cursor == 0 ? nil : ScanPosition(cursor: cursor, process: process))
+            next: next.shard == nodes.count ? nil : next)
     }
 }

@@ -20,7 +20,7 @@ final class HealthService {
     }
 
     var routes: [Route] {
-        let check = HealthRPC.check.route { [self] (request, call) throws(CallFailure) in
+        let check = HealthRPC.check.routeWithoutApp { [self] (request, call) throws(CallFailure) in
             guard services.contains(request.service) else {
                 throw .notFound("this server has no service \(quoted(request.service))")
             }

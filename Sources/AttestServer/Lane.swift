@@ -8,43 +8,55 @@ import AttestSystem
 /// A whole server in small: a loop with its own connections, workers and link to Redis. Lanes share no queue.
 // Sendable because every method moves to the loop before it touches what belongs there.
 final class Lane: @unchecked Sendable {
+    struct Plan: Sendable {
+        /// The first lane does the server's background work.
+        let isFirst: Bool
+        let workers: Int
+        let redis: RedisSettings
+        let limits: ServerLimits
+    }
+
+    /// The part of the configuration that can change while the server runs.
+    struct Rules: Sendable {
+        let apps: Apps.Shared
+        let tls: TLSContext?
+        let callers: Callers?
+    }
+
     /// A call takes about a seventh of its time on the loop, so one loop keeps this many workers busy.
     static let maxWorkers = 6
 
     let loop: EventLoop
+    private let isFirst: Bool
     private let redis: RedisClient
     private let pool: WorkerPool
     private let apps: Apps
     private let service: AppAttestService
     private let keys: KeyService
     private let apple: AppleService
-    private let refreshers: [String: RiskRefresher]
+    private var refreshers: [RiskRefresher] = []
     private let health: HealthService
     private let grpc: GRPCServer
     private var obstacleToReadiness: String? = "no answer yet"
     private var isDraining = false
 
-    /// Call on `loop`. The first lane does the server's background work.
-    init(
-        on loop: EventLoop, isFirst: Bool, workers: Int, redis settings: RedisSettings, apps shared: Apps.Shared,
-        log: Log
-    ) {
-        self.loop = loop
-        redis = RedisClient(settings, on: loop, log: log)
-        pool = WorkerPool(workers: workers, serving: loop)
-        apps = Apps(shared, redis: redis, pool: pool)
-        service = AppAttestService(apps: apps)
-        (keys, apple) = (KeyService(apps: apps), AppleService(apps: apps))
-        refreshers = isFirst ? RiskRefresher.start(for: apps, on: loop) : [:]
-        let services = [
-            AppAttestRPC.service, RolloutRPC.service, KeyRPC.service, DeviceCheckRPC.service, HealthRPC.service,
-        ]
+    /// Call on `loop`.
+    init(_ plan: Plan, _ rules: Rules, on loop: EventLoop, log: Log) {
+        (self.loop, isFirst) = (loop, plan.isFirst)
+        redis = RedisClient(plan.redis, on: loop, log: log)
+        pool = WorkerPool(workers: plan.workers, serving: loop)
+        apps = Apps(rules.apps, redis: redis, pool: pool)
+        (service, keys, apple) = (AppAttestService(apps: apps), KeyService(apps: apps), AppleService(apps: apps))
+        let services = Callers.guardedServices + [HealthRPC.service]
         health = HealthService(services: services)
-        let routes =
-            service.routes(on: loop) + RolloutService(apps: apps).routes(on: loop) + keys.routes(on: loop)
-            + apple.routes(on: loop) + health.routes
-            + ReflectionService.routes(listing: services)
-        grpc = GRPCServer(methods: Dictionary(uniqueKeysWithValues: routes.map { ($0, $1) }), on: loop)
+        let routes = [
+            service.routes(on: loop), RolloutService(apps: apps).routes(on: loop), keys.routes(on: loop),
+            apple.routes(on: loop), health.routes, ReflectionService.routes(listing: services),
+        ]
+        grpc = GRPCServer(
+            methods: Dictionary(uniqueKeysWithValues: routes.joined().map { ($0, $1) }),
+            openServices: [HealthRPC.service], on: loop, limits: plan.limits)
+        begin(under: rules)
         loop.spawn { await self.keepInStep(log: log) }
     }
 
@@ -56,15 +68,16 @@ final class Lane: @unchecked Sendable {
     func readings() -> LaneReadings {
         loop.blockingRun { [self] in
             LaneReadings(
-                apps: apps.counts, refreshes: refreshers.mapValues { ($0.backlog, $0.endings) },
-                callLatencies: grpc.latencies, redisLatency: redis.latency,
-                redisIsUp: redis.isConnected,
-                queueDepth: pool.queueDepth, callsInProgress: service.attestations.inUse + service.otherCalls.inUse,
+                apps: apps.readings, callLatencies: grpc.latencies, redisLatency: redis.latency,
+                redisIsUp: redis.isConnected, queueDepth: pool.queueDepth,
+                callsInProgress: service.attestations.inUse + service.otherCalls.inUse,
                 shed: [
                     "attestations": service.attestations.refusals, "other_calls": service.otherCalls.refusals,
                     "key_calls": keys.calls.refusals, "apple_calls": apple.calls.refusals,
-                    "request_bytes": grpc.requestBudget.refusals, "deadline": grpc.expiredCalls,
-                ])
+                    "streams": grpc.pool.streams.refusals, "buffered_bytes": grpc.pool.bytes.refusals,
+                    "deadline": grpc.expiredCalls,
+                ], turnedAwayCalls: grpc.turnedAwayCalls, connections: grpc.connectionCount,
+                droppedConnections: grpc.droppedConnections)
         }
     }
 
@@ -72,16 +85,35 @@ final class Lane: @unchecked Sendable {
         loop.execute { [self] in grpc.serve(owning: descriptor) }
     }
 
+    /// Reads the stored policy of each new app, for all lanes. Returns why it could not, if it could not.
+    func prepare(for rules: Rules) -> String? {
+        loop.blockingRun { [self] in await apps.readPolicies(ofAppsNewIn: rules.apps) }
+    }
+
+    /// Calls in flight finish under the old rules.
+    func adopt(_ rules: Rules) {
+        loop.blockingRun { [self] in
+            for old in refreshers { loop.spawn { await old.stop() } }
+            apps.replace(with: rules.apps)
+            begin(under: rules)
+        }
+    }
+
     func drain(within limit: Duration, then done: @escaping @Sendable () -> Void) {
         loop.spawn { [self] in
             isDraining = true
             health.status = .notServing
             await grpc.drain(within: limit)
-            for refresher in refreshers.values { await refresher.stop() }
+            for refresher in refreshers { await refresher.stop() }
             await apps.synchronize()
             redis.close()
             done()
         }
+    }
+
+    private func begin(under rules: Rules) {
+        (grpc.tls, grpc.gate) = (rules.tls, rules.callers)
+        refreshers = isFirst ? RiskRefresher.start(for: apps, on: loop) : []
     }
 
     /// Once ready, the lane stays so, on the last policy that it knew. An outage hits every replica, and taking them
@@ -90,7 +122,10 @@ final class Lane: @unchecked Sendable {
         var lastObstacle: String?
         while !isDraining {
             let obstacle = await apps.synchronize()
-            if obstacleToReadiness != nil { obstacleToReadiness = obstacle }
+            if obstacleToReadiness != nil {
+                if obstacle == nil, isFirst { await redis.warnOfRisksToData() }
+                obstacleToReadiness = obstacle
+            }
             if obstacleToReadiness == nil, !isDraining { health.status = .serving }
             // The client reports an outage itself.
             if let obstacle, obstacle != lastObstacle, redis.isConnected {

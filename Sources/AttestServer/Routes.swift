@@ -4,37 +4,6 @@ import AttestNetworking
 import AttestService
 import AttestStore
 
-typealias Route = (path: String, method: Method)
-
-extension RPC {
-    /// Runs `handler` as a task for each call.
-    func route(on loop: EventLoop, to handler: @escaping (Request, UnaryCall) async throws(CallFailure) -> Response)
-        -> Route
-    {
-        route { request, call in
-            loop.spawn {
-                do throws(CallFailure) {
-                    call.succeed(try await handler(request, call).encoded)
-                } catch {
-                    call.fail(Status(error))
-                }
-            }
-        }
-    }
-
-    /// `handler` must either throw, or see to it that the call is answered.
-    func route(to handler: @escaping (Request, UnaryCall) throws(CallFailure) -> Void) -> Route {
-        let method = Method.unary { bytes, call in
-            do throws(CallFailure) {
-                try handler(Request(decoding: bytes), call)
-            } catch {
-                call.fail(Status(error))
-            }
-        }
-        return (path, method)
-    }
-}
-
 extension AppAttestService {
     func routes(on loop: EventLoop) -> [Route] {
         [
@@ -62,7 +31,10 @@ extension AppAttestService {
 extension RolloutService {
     func routes(on loop: EventLoop) -> [Route] {
         [
-            RolloutRPC.listApps.route { _, call in call.succeed(ListAppsResponse(apps: self.appNames).encoded) },
+            RolloutRPC.listApps.routeWithoutApp { _, call in
+                call.succeed(
+                    ListAppsResponse(apps: self.appNames.filter { call.principal?.reaches($0) ?? true }).encoded)
+            },
             RolloutRPC.getPolicy.route { (request, call) throws(CallFailure) in
                 call.succeed(try self.policy(of: request.app).encoded)
             },
@@ -124,11 +96,5 @@ extension AppleService {
                     for: call.lifetime)
             },
         ]
-    }
-}
-
-extension UnaryCall {
-    fileprivate var caller: Caller {
-        Caller(name: "anonymous", address: peer?.description ?? "unknown")
     }
 }

@@ -1,4 +1,5 @@
 import AttestEncoding
+import AttestGRPC
 import AttestHTTP
 package import AttestNetworking
 import AttestRedis
@@ -13,11 +14,14 @@ package final class Server {
     /// How long Redis has to answer before the server listens as not ready.
     private static let redisPatience = Duration.seconds(3)
     private static let drainLimit = Duration.seconds(10)
+    /// For Redis, Apple, the metrics and the files of a reload, so that clients cannot take them all.
+    private static let reservedDescriptors = 512
 
-    private let log: Log
+    let log: Log
+    let startedWith: Configuration
     private let privateRedis: PrivateRedis?
-    private let lanes: [Lane]
-    private let apps: Apps.Shared
+    let lanes: [Lane]
+    var rules: Lane.Rules
     private var listener: Listener?
     private var statusServer: HTTPServer?
 
@@ -26,7 +30,7 @@ package final class Server {
 
     /// Returns once the server is listening. With `verifyAt`, certificates and receipts are judged at that instant.
     package init(_ configuration: Configuration, verifyAt: Date? = nil, log: Log) throws(SystemFailure) {
-        self.log = log
+        (self.log, startedWith) = (log, configuration)
         endpoint = configuration.listen
         let redis: RedisSettings
         if let configured = configuration.redis {
@@ -37,18 +41,21 @@ package final class Server {
         }
         let workers = configuration.workers == 0 ? usableCPUCount() : configuration.workers
         let apps = Apps.Shared(configuration.apps, prefix: configuration.redisPrefix, verifyAt: verifyAt, log: log)
-        self.apps = apps
-        lanes = Self.workersForEachLane(total: workers).enumerated().map { index, workers in
+        let rules = Lane.Rules(apps: apps, tls: configuration.tls, callers: configuration.callers)
+        self.rules = rules
+        let shares = Self.workersForEachLane(total: workers)
+        var limits = configuration.limits
+        limits.connections = max(1, Self.affordable(connections: limits.connections, log: log) / shares.count)
+        lanes = shares.enumerated().map { index, workers in
             let loop = EventLoop(label: "attestd.io.\(index)")
-            return loop.blockingRun {
-                Lane(on: loop, isFirst: index == 0, workers: workers, redis: redis, apps: apps, log: log)
-            }
+            let plan = Lane.Plan(isFirst: index == 0, workers: workers, redis: redis, limits: limits)
+            return loop.blockingRun { Lane(plan, rules, on: loop, log: log) }
         }
         warn(about: configuration, verifyAt: verifyAt)
         do throws(SystemFailure) {
-            try waitForRedis(at: redis.endpoint)
+            try waitForRedis(redis)
             statusServer = try HTTPServer(
-                at: configuration.metricsListen, answer: StatusPages(lanes: lanes, apps: apps).answer)
+                at: configuration.metricsListen, answer: StatusPages(lanes: lanes).answer)
             try listen()
         } catch {
             stop()
@@ -84,7 +91,21 @@ package final class Server {
         return (0..<lanes).map { (total + $0) / lanes }
     }
 
+    func warn(aboutAccessUnder configuration: Configuration) {
+        let usesTokens = configuration.callers?.all.contains { $0.tokenDigest != nil } == true
+        guard usesTokens, configuration.tls == nil, !endpoint.isLoopback else { return }
+        log.warning("tokens cross the network in the clear: set tls, unless a mesh encrypts them")
+    }
+
+    private static func affordable(connections wanted: Int, log: Log) -> Int {
+        let limit = raiseDescriptorLimit()
+        let room = max(limit / 2, limit - reservedDescriptors)
+        if room < wanted { log.warning("the limit on open files lowers max_connections", ["connections": "\(room)"]) }
+        return min(wanted, room)
+    }
+
     private func warn(about configuration: Configuration, verifyAt: Date?) {
+        warn(aboutAccessUnder: configuration)
         if let verifyAt {
             log.warning(
                 "judging certificates and receipts at a fixed instant: for replays only", ["at": verifyAt.rfc3339])
@@ -95,7 +116,7 @@ package final class Server {
         }
     }
 
-    private func waitForRedis(at address: Endpoint) throws(SystemFailure) {
+    private func waitForRedis(_ redis: RedisSettings) throws(SystemFailure) {
         var obstacle: String?
         _ = try waitUntil(within: Self.redisPatience) { () throws(SystemFailure) in
             if let privateRedis, privateRedis.process?.ending != nil {
@@ -105,7 +126,7 @@ package final class Server {
             return obstacle == nil
         }
         if let obstacle {
-            log.error("not ready until Redis answers", ["redis": "\(address)", "cause": obstacle])
+            log.error("not ready until Redis answers", ["redis": "\(redis)", "cause": obstacle])
         }
     }
 

@@ -33,18 +33,22 @@ final class App {
     let refreshes: RefreshQueue
     let apple: AppleClient?
     let log: Log
-    var admissions: [Admission: UInt64] = [:]
 
-    init(_ settings: AppSettings, policy: SharedPolicy, _ shared: Apps.Shared, redis: RedisClient, pool: WorkerPool) {
+    init(
+        _ settings: AppSettings, policy: SharedPolicy, _ shared: Apps.Shared, succeeding old: App?, redis: RedisClient,
+        pool: WorkerPool
+    ) {
         let keyspace = Keyspace(prefix: shared.prefix, app: settings.name, environment: settings.environment)
         rules = Rules(settings)
         challenges = ChallengeStore(redis: redis, keyspace: keyspace)
         keys = KeyStore(redis: redis, keyspace: keyspace)
         buckets = AdmissionBuckets(redis: redis, keyspace: keyspace)
-        tally = Tally(store: StatsStore(redis: redis, keyspace: keyspace))
+        tally = old?.tally ?? Tally(store: StatsStore(redis: redis, keyspace: keyspace))
         self.policy = PolicyKeeper(
             app: settings.name, shared: policy, store: PolicyStore(redis: redis, keyspace: keyspace), log: shared.log)
-        failures = FailureLog(store: FailureStore(redis: redis, keyspace: keyspace))
+        failures =
+            (old?.rules.settings.environment == settings.environment ? old?.failures : nil)
+            ?? FailureLog(store: FailureStore(redis: redis, keyspace: keyspace), tally: tally)
         refreshes = RefreshQueue(redis: redis, keyspace: keyspace)
         apple = settings.apple.map { AppleClient($0, over: shared.http, on: pool.loop) }
         self.pool = pool

@@ -16,11 +16,10 @@ final class AssertFlow: Job, @unchecked Sendable {
     private let proof: Proof
     private let wantsNextChallenge: Bool
     private let address: KeyStore.Address
-    private let lookup: StoreOperation<EnrolledKey?>
+    private var lookup = Result<EnrolledKey?, StoreUnavailable>.success(nil)
     private let completion: Completion
     /// It stays so if the call is over before a worker comes to it.
     private var verification = Result<VerifiedAssertion, Unverified>.failure(.abandoned)
-    private var risk: Risk?
 
     var weight: JobWeight {
         proof.hasLargeContent ? .heavy : .light
@@ -30,7 +29,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     static func start(_ request: AssertRequest, in app: App, for call: CallLifetime, completion: @escaping Completion) {
         do {
             let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, call, completion)
-            flow.lookup.whenSettled { flow.app.pool.submit(flow) }
+            flow.take(app.keys.find(at: flow.address), isFinal: false)
         } catch {
             completion(app.refusal(Unverified(error), of: request.proof, among: .strangers))
         }
@@ -42,7 +41,20 @@ final class AssertFlow: Job, @unchecked Sendable {
         (proof, wantsNextChallenge) = (request.proof, request.wantsNextChallenge)
         (self.app, self.call, self.completion) = (app, call, completion)
         address = app.keys.address(of: keyID)
-        lookup = app.keys.find(at: address)
+    }
+
+    private var found: EnrolledKey? {
+        try? lookup.get()
+    }
+
+    private func take(_ search: StoreOperation<EnrolledKey?>, isFinal: Bool) {
+        search.whenSettled { [self] in
+            lookup = search.outcome
+            if case .success(nil) = lookup, !isFinal, let second = app.keys.confirmAbsence(at: address) {
+                return take(second, isFinal: true)
+            }
+            app.pool.submit(self)
+        }
     }
 
     // 2. On a worker: verify.
@@ -50,9 +62,8 @@ final class AssertFlow: Job, @unchecked Sendable {
         verification = Result { () throws(Unverified) in
             // Junk is malformed whatever Redis said, or whether it said anything.
             let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
-            guard let key = try lookup.outcome.known() else { throw .keyUnknown(address.id, in: app.rules.settings) }
+            guard let key = try lookup.known() else { throw .keyUnknown(address.id, in: app.rules.settings) }
             try key.checkUsable(as: address.id, by: proof.subject)
-            risk = key.risk
             try proof.checkHasChallenge(for: .assert, ifRequired: app.rules.settings.requiresAssertChallenge)
             return try checking { () throws(Rejection) in
                 try app.rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
@@ -69,7 +80,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     }
 
     private func refuse(_ failure: Unverified) {
-        let holdsKey = (try? lookup.current())?.subject == proof.subject
+        let holdsKey = found?.subject == proof.subject
         completion(app.refusal(failure, of: proof, among: holdsKey ? .keyHolders : .strangers))
     }
 
@@ -82,8 +93,10 @@ final class AssertFlow: Job, @unchecked Sendable {
             at: address, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow,
             perMinute: perMinute, now: Date()
         )
-        // Redis answers in order, so the others are settled by then. One that were not would count as an outage.
-        counter.whenSettled { [self] in
+        func answer() {
+            // One server answers in order, but the shards of a Cluster do not.
+            if let challenge, !challenge.isSettled { return challenge.whenSettled(answer) }
+            if let next, !next.isSettled { return next.whenSettled(answer) }
             if let failure = judge(
                 verified, counter: counter.outcome, challenge: challenge?.outcome, perMinute: perMinute)
             {
@@ -91,9 +104,10 @@ final class AssertFlow: Job, @unchecked Sendable {
             }
             let response = AssertResponse(
                 verdict: app.verified(on: .assert, by: proof.subject), counter: verified.counter, build: verified.build,
-                risk: risk, nextChallenge: try? next?.outcome.get())
+                risk: found?.risk, nextChallenge: try? next?.outcome.get())
             completion(.success(response))
         }
+        counter.whenSettled(answer)
     }
 
     // 4. A refusal that is certain outranks an unknown outcome of the other write.

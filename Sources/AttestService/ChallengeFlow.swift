@@ -23,7 +23,7 @@ extension App {
             // A device calls Apple before it can call Attest, so this is where enrolment is paced.
             if purpose == .attest {
                 let (admission, wait) = try await admit(subject, in: cohort, under: policy)
-                admissions[admission, default: 0] += 1
+                tally.activity.admissions[admission, default: 0] += 1
                 guard admission == .admitted else {
                     let reason: Reason = admission == .notAdmitted ? .notAdmitted : .rateLimited
                     return counted(ChallengeResponse(reason: reason, retryAfter: jittered(wait)))

@@ -6,6 +6,7 @@ import AttestVerifier
 package enum CallFailure: Error, Equatable, Sendable {
     case invalidArgument(String)
     case notFound(String)
+    case permissionDenied(String)
     case failedPrecondition(String)
     case aborted(String)
     case unavailable(String)

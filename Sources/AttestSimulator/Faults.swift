@@ -41,6 +41,7 @@ package enum ReceiptFault: CaseIterable, Sendable {
     case edited
     case untrustedSigner
     case signerWithoutRole
+    case unknownDigest
     case expiredSigner
     case otherApp
     case otherKey

@@ -25,7 +25,8 @@ struct SimulatedReceipt {
         let content = makePayload()
         let signature = signer.key.sign(fault == .edited ? makePayload() : content)
 
-        let digest = DER.sequence(DER.oid(OID.encode(2, 16, 840, 1, 101, 3, 4, 2, 1)), DER.null)
+        let digest = DER.sequence(
+            DER.oid(OID.encode(2, 16, 840, 1, 101, 3, 4, 2, fault == .unknownDigest ? 99 : 1)), DER.null)
         let signerID = DER.sequence(
             CertifiedKey.distinguishedName(issuers.receiptIntermediate.name), CertifiedKey.serialNumber(for: signer.key)
         )

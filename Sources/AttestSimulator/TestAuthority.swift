@@ -43,6 +43,16 @@ package struct TestAuthority: Sendable {
         [root, receiptRoot].map { PEMBlock(label: "CERTIFICATE", der: $0.certificate).text }.joined()
     }
 
+    /// A new certificate and key for a TLS server at 127.0.0.1, under the receipt root.
+    package func loopbackServerPEM() -> String {
+        let names = DER.sequence([0x87, 4, 127, 0, 0, 1])
+        let server = CertifiedKey.issue(
+            "Test Server", to: SigningKey(), by: receiptRoot, as: .endEntity, valid: Date().days(-1, to: 30),
+            extensions: [CertifiedKey.certificateExtension(OID.encode(2, 5, 29, 17), names)])
+        return PEMBlock(label: "CERTIFICATE", der: server.certificate).text
+            + PEMBlock(label: "PRIVATE KEY", der: server.key.pkcs8).text
+    }
+
     // MARK: The authority's file
 
     private static let formatLine = "attestd test authority, format 1"

@@ -45,7 +45,7 @@ package struct ChallengeStore {
         let challenge = Challenge(lifetime: lifetime)
         let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
             .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
-        return StoreOperation(redis.send(command)) { _ in challenge }
+        return StoreOperation(redis.send(command.durable())) { _ in challenge }
     }
 
     /// True for exactly one caller, if the challenge is live and was issued for this purpose and subject.
@@ -53,6 +53,6 @@ package struct ChallengeStore {
         // No challenge of another length was ever issued, and nor was this stand-in for them all.
         let text = text.count == Challenge.length ? text : [UInt8](repeating: 0, count: Challenge.length)
         let command = RedisCommand("DEL").adding(keyspace.challenge(text, for: purpose, of: subject))
-        return StoreOperation(redis.send(command)) { $0 == .integer(1) }
+        return StoreOperation(redis.send(command.durable())) { $0 == .integer(1) }
     }
 }

@@ -29,6 +29,10 @@ package struct StoreOperation<Value> {
         self.interpret = interpret
     }
 
+    package var isSettled: Bool {
+        pending.isSettled
+    }
+
     /// Calls `action` once there is an answer or a failure, which may be at once.
     package func whenSettled(_ action: @escaping () -> Void) {
         pending.whenSettled(action)

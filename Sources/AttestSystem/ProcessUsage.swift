@@ -4,8 +4,8 @@ import Glibc
 package struct ProcessUsage {
     /// User and system time.
     package let cpuTime: Duration
-    /// That of its children that have ended.
-    package let childrenCPUTime: Duration
+    /// With that of its children that have ended, such as Redis's rewrites of its file.
+    package let totalCPUTime: Duration
     package let residentBytes: Int
 
     package init(of pid: Int32 = getpid()) throws(SystemFailure) {
@@ -15,7 +15,15 @@ package struct ProcessUsage {
         guard fields.count > 21 else { throw SystemFailure("cannot read the usage of process \(pid)") }
         let ticksPerSecond = sysconf(Int32(_SC_CLK_TCK))
         cpuTime = .seconds(fields[11] + fields[12]) / ticksPerSecond
-        childrenCPUTime = .seconds(fields[13] + fields[14]) / ticksPerSecond
+        totalCPUTime = cpuTime + .seconds(fields[13] + fields[14]) / ticksPerSecond
         residentBytes = fields[21] * sysconf(Int32(_SC_PAGESIZE))
+    }
+
+    package static func peakResidentBytes(of pid: Int32) throws(SystemFailure) -> Int {
+        let line = try Files.readText("/proc/\(pid)/status").split(separator: "\n").first { $0.hasPrefix("VmHWM:") }
+        guard let kilobytes = line.flatMap({ Int($0.filter(\.isNumber)) }) else {
+            throw SystemFailure("cannot read the memory of process \(pid)")
+        }
+        return kilobytes * 1024
     }
 }

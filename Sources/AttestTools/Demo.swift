@@ -1,5 +1,6 @@
 import AttestAPI
 import AttestEncoding
+import AttestGRPC
 import AttestNetworking
 import AttestService
 import AttestStore
@@ -9,8 +10,8 @@ import AttestSystem
 package func runDemo(on target: Target) throws {
     try target.drive { session in
         let channel = try await session.connect()
-        var user = try session.makeUser()
-        Console.output.write("A simulated iPhone and its backend, with attestd at \(session.address)")
+        var user = try session.makeUsers(1)[0]
+        Console.output.write("A simulated iPhone and its backend, with attestd at \(session.address.endpoint)")
 
         let attestation = user.attestation(challenge: try await user.challenge(for: .attest, on: channel))
         let enrolment = try await AppAttestRPC.attest.call(attestation, on: channel)

@@ -6,6 +6,17 @@ import AttestSystem
 
 /// A folder with all that a server needs in order to accept simulated devices: an authority, and a configuration.
 package struct DevelopmentFolder {
+    package struct Options: Sendable {
+        package var metricsPort: UInt16 = 0
+        package var workers = 0
+        package var keepsReceipts = true
+        package var usesTLS = false
+        /// It is served on loopback for as long as the folder's value lives.
+        package var standsInForApple = false
+
+        package init() {}
+    }
+
     package static let usualPath = ".attestd-dev"
     package static let usualAuthorityFile = "\(usualPath)/authority.pem"
     package static let app = "demo"
@@ -16,11 +27,7 @@ package struct DevelopmentFolder {
     private var apple: HTTPServer?
 
     /// Keeps the authority that is there, so that enrolled devices stay valid, and writes the rest anew.
-    /// With `standsInForApple`, it serves a stand-in on loopback for as long as the value lives.
-    package init(
-        at path: String, listen: Endpoint, metricsPort: UInt16 = 0, keepsReceipts: Bool = true,
-        standsInForApple: Bool = false
-    ) throws {
+    package init(at path: String, listen: Endpoint, options: Options = Options()) throws {
         self.path = path
         try Files.makeFolder(path)
         let authorityFile = "\(path)/authority.pem"
@@ -28,23 +35,29 @@ package struct DevelopmentFolder {
         authority = try TestAuthority(file: authorityFile)
         try Files.write(authority.rootsPEM, to: "\(path)/roots.pem")
         try Files.write("*\n", to: "\(path)/.gitignore")
-        let appleSection = standsInForApple ? try startAppleStandIn() : ""
+        if options.usesTLS { try Files.write(authority.loopbackServerPEM(), to: "\(path)/server.pem") }
+        let tlsSection = options.usesTLS ? "tls: {certificate_file: server.pem, key_file: server.pem}\n" : ""
+        let appleSection = options.standsInForApple ? try startAppleStandIn() : ""
         try Files.write(
             """
             # attestd serve --dev writes this file at each start. Copy it to change it.
             listen: "\(listen)"
-            metrics_listen: 127.0.0.1:\(metricsPort)
+            metrics_listen: 127.0.0.1:\(options.metricsPort)
+            workers: \(options.workers)
             apps:
               - name: \(Self.app)
                 app_id: \(Self.appID)
                 environment: development
                 test_roots_file: roots.pem
-                keep_receipts: \(keepsReceipts)
+                keep_receipts: \(options.keepsReceipts)
+                attest_challenge_ttl: 1h  # bench signs long before it sends
+                assert_challenge_ttl: 1h
+                receipt_max_age: 1h
                 policy:
                   admissions_per_second: 1000000  # simulated devices do not call Apple
                   admissions_per_subject_per_hour: 0
 
-            """ + appleSection, to: configurationFile)
+            """ + appleSection + tlsSection, to: configurationFile)
     }
 
     /// Returns the app's `apple` section.

@@ -1,7 +1,7 @@
 import AttestAPI
 import AttestEncoding
-import AttestGRPC
-package import AttestNetworking
+package import AttestGRPC
+import AttestNetworking
 import AttestService
 import AttestStore
 import Glibc
@@ -9,9 +9,9 @@ import Glibc
 /// Calls to a running server, which block.
 package final class ServerClient {
     private let loop = EventLoop(label: "attestd.client")
-    private let address: Endpoint
+    private let address: ServerAddress
 
-    package init(address: Endpoint) {
+    package init(address: ServerAddress) {
         self.address = address
     }
 
@@ -22,7 +22,12 @@ package final class ServerClient {
     /// The app that was named or, on a server with only one, that one.
     package func app(named name: String?) throws -> String {
         if let name { return name }
-        let names = try appNames()
+        let names: [String]
+        do {
+            names = try appNames()
+        } catch let status as Status where status.code == .permissionDenied {
+            throw ToolFailure("give --app, since this caller may not list the apps")
+        }
         guard names.count == 1 else {
             throw ToolFailure("give --app, as one of \(escaped(names.joined(separator: ", ")))")
         }

@@ -1,17 +1,13 @@
-import AttestCrypto
-import AttestEncoding
 import AttestGRPC
 import AttestNetworking
-import AttestService
 import AttestSimulator
-import AttestStore
 import AttestSystem
 import AttestVerifier
 
 /// A command's dealings with one server, in the part of the backend.
 final class Session {
     let loop = EventLoop(label: "attestd.client")
-    let address: Endpoint
+    let address: ServerAddress
     let app: String
     let ownServer: TemporaryServer?
 
@@ -19,7 +15,7 @@ final class Session {
     private let appID: String
     private var channels: [GRPCChannel] = []
 
-    init(address: Endpoint, authority: TestAuthority, app: String, appID: String, ownServer: TemporaryServer?) {
+    init(address: ServerAddress, authority: TestAuthority, app: String, appID: String, ownServer: TemporaryServer?) {
         self.address = address
         self.authority = authority
         self.app = app
@@ -37,10 +33,8 @@ final class Session {
         for channel in channels { channel.close() }
     }
 
-    /// A new installation, whose subject has the 36 bytes of a UUID.
-    func makeUser() throws(Subject.Invalid) -> SimulatedUser {
-        SimulatedUser(
-            app: app, subject: try Subject(Array("sim-\(hex(secureRandomBytes(16)))".utf8)),
-            device: SimulatedDevice(authority: authority, appID: appID))
+    func makeUsers(_ count: Int) throws -> [SimulatedUser] {
+        let devices = parallelMap(count) { [authority, appID] _ in SimulatedDevice(authority: authority, appID: appID) }
+        return try devices.map { try SimulatedUser(app: app, device: $0) }
     }
 }

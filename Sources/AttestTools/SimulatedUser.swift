@@ -1,15 +1,23 @@
 import AttestAPI
+import AttestCrypto
+import AttestEncoding
 import AttestGRPC
-import AttestService
-import AttestSimulator
-import AttestStore
+package import AttestService
+package import AttestSimulator
+package import AttestStore
 import AttestVerifier
 
 /// A subject with a simulated device, and the requests that a backend would make for it.
-struct SimulatedUser: Sendable {
-    let app: String
-    let subject: Subject
-    var device: SimulatedDevice
+package struct SimulatedUser: Sendable {
+    package let app: String
+    package let subject: Subject
+    package var device: SimulatedDevice
+
+    /// A new installation, whose subject has the 36 bytes of a UUID.
+    package init(app: String, device: SimulatedDevice) throws(Subject.Invalid) {
+        (self.app, self.device) = (app, device)
+        subject = try Subject(Array("sim-\(hex(secureRandomBytes(16)))".utf8))
+    }
 
     func challenge(for purpose: ChallengePurpose, on channel: GRPCChannel) async throws -> [UInt8] {
         let request = ChallengeRequest(app: app, subject: subject, purpose: purpose)
@@ -20,13 +28,14 @@ struct SimulatedUser: Sendable {
         return challenge.text
     }
 
-    func attestation(challenge: [UInt8]) -> AttestRequest {
+    package func attestation(challenge: [UInt8]) -> AttestRequest {
         AttestRequest(proof(device.attest(challenge), challenge: challenge, over: .challengeText))
     }
 
-    mutating func assertion(challenge: [UInt8], amount: Int = 10) -> AssertRequest {
+    package mutating func assertion(challenge: [UInt8], amount: Int = 10, fault: AssertionFault? = nil) -> AssertRequest
+    {
         let body = Self.body(challenge: challenge, amount: amount)
-        let assertion = device.assert(body)
+        let assertion = device.assert(body, fault: fault)
         return AssertRequest(proof(assertion, challenge: challenge, over: .clientData(body)))
     }
 

@@ -1,19 +1,20 @@
-package import AttestNetworking
+package import AttestGRPC
+import AttestNetworking
 import AttestSimulator
 
 /// The server that a command drives with simulated devices.
 package enum Target {
     /// One that the command starts and stops itself.
-    case temporary(keepsReceipts: Bool)
+    case temporary(DevelopmentFolder.Options)
     /// One that trusts the authority in the file, for this app.
-    case running(at: Endpoint, authorityFile: String, app: String, appID: String)
+    case running(at: ServerAddress, authorityFile: String, app: String, appID: String)
 
     /// Runs `body` on a loop, and blocks until it is done.
     func drive<Value: Sendable>(_ body: @escaping (Session) async throws -> Value) throws -> Value {
         let session: Session
         switch self {
-        case .temporary(let keepsReceipts):
-            let server = try TemporaryServer(keepsReceipts: keepsReceipts)
+        case .temporary(let options):
+            let server = try TemporaryServer(options)
             session = Session(
                 address: server.address, authority: server.authority, app: DevelopmentFolder.app,
                 appID: DevelopmentFolder.appID, ownServer: server)

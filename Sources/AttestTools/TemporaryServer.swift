@@ -1,4 +1,5 @@
 import AttestEncoding
+import AttestGRPC
 import AttestNetworking
 import AttestSimulator
 import AttestSystem
@@ -8,7 +9,7 @@ import Glibc
 
 /// An attestd in a process of its own, on loopback, with a private Redis in a folder that goes when it stops.
 final class TemporaryServer: Sendable {
-    let address: Endpoint
+    let address: ServerAddress
     let authority: TestAuthority
     let serverPID: Int32
     let redisPID: Int32
@@ -17,19 +18,25 @@ final class TemporaryServer: Sendable {
     private let process: ChildProcess
 
     /// Call before any other thread starts, so that Ctrl-C can clean up.
-    init(keepsReceipts: Bool) throws {
-        TerminationSignals.hold()
+    init(_ options: DevelopmentFolder.Options) throws {
+        ControlSignals.hold()
         let folder = try Files.makeTemporaryFolder()
         self.folder = folder
         var started: ChildProcess?
         do {
             let development = try DevelopmentFolder(
-                at: folder, listen: .tcp(host: "127.0.0.1", port: 0), keepsReceipts: keepsReceipts)
+                at: folder, listen: .tcp(host: "127.0.0.1", port: 0), options: options)
             let program = try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")
             let log = try OpenFile("\(folder)/log", flags: O_WRONLY | O_CREAT | O_APPEND)
             let child = try ChildProcess([program, "serve", "--config", "attestd.yaml"], in: folder, output: log)
             started = child
-            (address, serverPID, redisPID) = try Self.waitUntilListening(child, log: "\(folder)/log")
+            let listening = try Self.waitUntilListening(child, log: "\(folder)/log")
+            var address = ServerAddress(listening.0)
+            if options.usesTLS {
+                let roots = try TLSCertificates(pem: development.authority.rootsPEM)
+                address.tls = try TLSContext(trusting: roots, identity: nil, speaksHTTP2: true)
+            }
+            (self.address, serverPID, redisPID) = (address, listening.1, listening.2)
             (process, authority) = (child, development.authority)
         } catch {
             started?.stop()
@@ -37,7 +44,7 @@ final class TemporaryServer: Sendable {
             throw error
         }
         DispatchQueue(label: "attestd.signals").async { [self] in
-            let signal = TerminationSignals.wait()
+            let signal = ControlSignals.wait()
             stop()
             exit(128 + signal)
         }

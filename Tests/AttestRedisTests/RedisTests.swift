@@ -1,10 +1,11 @@
 import AttestNetworking
-import AttestRedis
 import AttestStore
 import AttestSystem
 import AttestTestSupport
 import Glibc
 import Testing
+
+@testable import AttestRedis
 
 @Suite struct RedisClientTests {
     @Test func pipelinedRepliesReachTheirOwnCommands() async throws {
@@ -50,6 +51,27 @@ import Testing
             try await redis.waitUntilReachable()
             #expect(try await redis.run("GET", "kept") == .bytes(bytes("1")))
         }
+    }
+
+    @Test func aDurableWriteFailsWithoutItsReplicasAndHoldsUpNoRead() async throws {
+        try await withRedis { redis in
+            var settings = RedisSettings(endpoint: redis.server.endpoint)
+            (settings.minReplicas, settings.timeout) = (1, .seconds(3))
+            let client = RedisClient(settings, on: redis.loop, log: .silent)
+            defer { client.close() }
+            let write = client.send(RedisCommand("INCR").adding("n").durable())
+            try await eventually { try await client.send(RedisCommand("GET").adding("n")).value != .null }
+            #expect(!write.isSettled)
+            let failure = await #expect(throws: RedisFailure.self) { try await write.value }
+            #expect(failure?.description == "0 of the 1 replicas needed had the write after 1s500ms")
+        }
+    }
+
+    /// The slots are those that CLUSTER KEYSLOT gives.
+    @Test(arguments: [("123456789", 12739), ("a{123456789}{b}", 12739), ("foo{}{bar}", 8363), ("foo{{bar}}zap", 4015)])
+    func aCommandKnowsTheSlotOfItsFirstKey(name: String, slot: Int) {
+        #expect(RedisCommand("SET").adding(name).adding("other").slot == slot)
+        #expect(RedisCommand(RedisScript(""), keyCount: 12).adding(name).slot == slot)
     }
 
     @Test func credentialsAreUsedAndNeverQuoted() async throws {

@@ -13,6 +13,8 @@ import Testing
 
 private let minimal = "apps:\n  - name: shop\n    app_id: \(testAppID)\n"
 
+private let grant = "token: hunter2-0123456789, services: [KeyService]"
+
 private let minimalAsUTF16: [UInt8] = [0xFF, 0xFE] + minimal.utf8.flatMap { [$0, 0] }
 
 private func load(_ content: [UInt8]) async throws -> Configuration {
@@ -126,12 +128,25 @@ private func load(_ content: [UInt8]) async throws -> Configuration {
         ("\(minimal)workers: ${SECRET}", #"saw "${SECRET}""#),
         ("\(minimal)redis: redis://:hunter2@cache", "4: redis: expected a group of settings"),
         ("\(minimal)redis: {url: 'redis://cache', prefix: '{a}'}", "4: redis.prefix: expected up to 64"),
+        ("\(minimal)redis: {url: 'http://:hunter2@cache'}", "4: redis.url: expected a URL that starts with"),
         (
-            "\(minimal)redis: {url: 'rediss://:hunter2@cache'}",
-            "4: redis.url: this version of attestd does not have TLS"
+            "\(minimal)redis: {url: 'redis://a', ca_file: roots.pem}",
+            "4: redis.ca_file: needs a url that starts with rediss"
         ),
-        ("\(minimal)tls: {key_file: a}", "4: tls: this version of attestd does not have TLS"),
-        ("\(minimal)callers: [{name: a}]", "4: callers: this version of attestd does not have"),
+        ("\(minimal)redis: {url: 'redis://a/1', cluster: true}", "4: redis.cluster: needs a url with a host, and"),
+        ("\(minimal)redis: {sentinel: {addresses: [], master: m}}", "4: redis.sentinel.addresses: needs at least one"),
+        ("\(minimal)tls: {key_file: a}", "4: tls.certificate_file: is required"),
+        ("\(minimal)tls: {certificate_file: roots.pem, key_file: roots.pem}", "expected a PEM private key"),
+        ("\(minimal)callers: []", "4: callers: needs at least one caller"),
+        ("\(minimal)callers: [{name: a}]", "4: callers[0]: needs a token or a certificate_name"),
+        ("\(minimal)callers: [{name: a, token: hunter2}]", "4: callers[0].token: expected a token of 16"),
+        ("\(minimal)callers: [{name: a, certificate_name: b}]", "needs tls.client_ca_file"),
+        ("\(minimal)callers: [{name: a, \(grant), apps: [shoop]}]", "4: callers[0].apps[0]: expected one of shop"),
+        ("\(minimal)callers: [{name: a, \(grant), apps: []}]", "4: callers[0].apps: needs at least one of shop"),
+        (
+            "\(minimal)callers: [{name: a, \(grant)}, {name: b, \(grant)}]",
+            "4: callers[1]: has the name or the credentials"
+        ),
         ("\(minimal)---\nworkers: 1", "5: expected one YAML document"),
         ("apps: &a [*a]", "1: the file nests too deeply"),
     ]

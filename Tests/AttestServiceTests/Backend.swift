@@ -40,6 +40,10 @@ final class Backend {
         (rollout, keys, apple) = (RolloutService(apps: apps), KeyService(apps: apps), AppleService(apps: apps))
     }
 
+    var activity: Activity {
+        apps.readings["shop"]?.activity ?? Activity()
+    }
+
     func challenge(for purpose: ChallengePurpose) async throws -> [UInt8] {
         try #require(
             await service.challenge(ChallengeRequest(app: "shop", subject: subject, purpose: purpose)).challenge

@@ -83,8 +83,10 @@ func row(_ device: SimulatedDevice = makeDevice(), change: (inout PortableKey) -
     @Test func aPageTokenFromAnotherRedisProcessIsRefused() async throws {
         try await withRedis { redis in
             let keys = try Backend(redis).keys
-            await #expect(throws: CallFailure.aborted("Redis has restarted or failed over; start the export again")) {
-                try await keys.exportPage(of: "shop", at: "1.8.0123456789ab", by: Backend.caller)
+            await #expect(
+                throws: CallFailure.aborted("Redis has restarted, failed over or moved slots; start the export again")
+            ) {
+                try await keys.exportPage(of: "shop", at: "1.0.8.0123456789ab", by: Backend.caller)
             }
         }
     }
@@ -101,7 +103,7 @@ func row(_ device: SimulatedDevice = makeDevice(), change: (inout PortableKey) -
             _ = try await backend.assert(backend.assertion(fault: .otherKey))
             #expect(try await redis.names(matching: "*fail*").isEmpty)
             #expect(try await backend.explanation().failures.map(\.verdict.reason) == [.signatureInvalid])
-            #expect(backend.apps.counts["shop"]?.droppedFailures == 100)
+            #expect(backend.activity.droppedFailures == 100)
 
             _ = try await backend.assert(backend.assertion(fault: .otherKey))
             #expect(try await backend.keys.delete(backend.subject, in: "shop", by: Backend.caller) == 1)

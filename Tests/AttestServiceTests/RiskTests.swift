@@ -27,10 +27,10 @@ extension LiveRedis {
             let apple = try LoopbackApple(refreshesPerSecond: 50)
             let backend = try await Backend(redis) { $0.apple = apple.settings }.enrolled()
             apple.force([HTTPReply(429)])
-            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop)["shop"])
-            try await eventually { refresher.endings[.refreshed] == 1 }
+            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop).first)
+            try await eventually { backend.activity.refreshes[.refreshed] == 1 }
             await refresher.stop()
-            #expect(refresher.endings == [.failed: 1, .refreshed: 1] && apple.requests.count == 2)
+            #expect(backend.activity.refreshes == [.failed: 1, .refreshed: 1] && apple.requests.count == 2)
             #expect(try await redis.queued(dueInHours: 23.9...24.1) == .integer(1))
             #expect(try await backend.start(AssertRequest(backend.assertion())).value.get().risk?.metric == 1)
         }
@@ -47,8 +47,8 @@ extension LiveRedis {
                 }
             }
             #expect(try await backend.importKeys(rows).importedCount == 2)
-            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop)["shop"])
-            try await eventually { refresher.endings == [.noData: 1, .nothingToRedeem: 1] }
+            let refresher = try #require(RiskRefresher.start(for: backend.apps, on: redis.loop).first)
+            try await eventually { backend.activity.refreshes == [.noData: 1, .nothingToRedeem: 1] }
             await refresher.stop()
             #expect(apple.requests.count == 1)
             #expect(try await redis.names(matching: queue).isEmpty)

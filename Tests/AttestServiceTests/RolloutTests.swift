@@ -127,7 +127,7 @@ extension Backend {
             #expect(refusals.map(\.reason) == [.rateLimited, .rateLimited, .notAdmitted])
             #expect(refusals.allSatisfy { $0.challenge == nil && $0.retryAfter ?? .zero >= .seconds(300) })
             #expect(
-                backend.apps.counts["shop"]?.admissions == [
+                backend.activity.admissions == [
                     .admitted: 1, .subjectLimited: 1, .paused: 1, .notAdmitted: 1,
                 ])
         }

@@ -11,14 +11,16 @@ import Testing
     @Test func theFiguresAreMediansOverRoundsAndPercentilesOverCalls() {
         let rounds = [(1, 150), (2, 90), (4, 115)].map { seconds, server in
             BenchRound(
-                latencies: (1...2000).map { .microseconds($0 * 10) }, elapsed: .seconds(seconds),
+                timings: Timings(latencies: (1...2000).map { .microseconds($0 * 10) }, elapsed: .seconds(seconds)),
                 cost: .init(
-                    server: .microseconds(server), redis: .microseconds(10), bareVerification: .microseconds(100)))
+                    server: .microseconds(server), redis: .microseconds(10), bareVerification: .microseconds(100),
+                    peakMemory: 30_000_000))
         }
-        #expect(rounds[0].line == "2,000 assertions/s; attestd 150.0 us, Redis 10.0 us, bare check 100.0 us")
-        let lines = BenchReport(rounds: rounds, redisBytesPerKey: 2005, keepsReceipts: true).text.split(separator: "\n")
-        #expect(lines[1] == "throughput    1,000 assertions/s")
-        #expect(lines[2] == "latency       p50 10.00 ms, p90 18.00 ms, p99 19.80 ms, p99.9 19.98 ms, max 20.00 ms")
+        #expect(rounds[0].line == "2,000 calls/s; attestd 150.0 us, Redis 10.0 us, bare check 100.0 us; 30 MB")
+        let lines = BenchReport(plan: BenchPlan(), rounds: rounds, redisBytesPerKey: 2005, keepsReceipts: true).text
+            .split(separator: "\n")
+        #expect(lines[1] == "throughput    1,000 calls/s")
+        #expect(lines[2] == "latency       p50 10.00 ms, p90 18.00 ms, p99 19.80 ms, p999 19.98 ms, max 20.00 ms")
         #expect(lines[3].hasPrefix("efficiency    0.80 "))
         #expect(lines[4] == "Redis memory  2,005 bytes a key, with its receipt")
     }

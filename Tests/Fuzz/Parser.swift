@@ -67,7 +67,8 @@ enum Parser: String, CaseIterable {
     private static func verifyReceipt(_ input: [UInt8]) {
         let seeds = Seeds.shared
         _ = try? ReceiptPayload(input)
-        if let receipt = try? Receipt(input), (try? seeds.verifier.verify(receipt, of: seeds.key, at: seeds.now)) != nil {
+        if let receipt = try? Receipt(input), (try? seeds.verifier.verify(receipt, of: seeds.key, at: seeds.now)) != nil
+        {
             precondition(seeds.signedParts.contains(receipt.envelope.content))
         }
     }

@@ -22,7 +22,8 @@ struct Seeds: Sendable {
 
     private init() throws {
         let (authority, appID, signed) = (TestAuthority(), "ABCDE12345.com.example.shop", Array("challenge".utf8))
-        verifier = AppAttestVerifier(appID: appID, environment: .development, roots: try TrustRoots(pem: authority.rootsPEM))
+        verifier = AppAttestVerifier(
+            appID: appID, environment: .development, roots: try TrustRoots(pem: authority.rootsPEM))
         let signingKey = SigningKey()
         key = try PublicKey(point: signingKey.point)
         for profile in DeviceProfile.allCases {
@@ -37,6 +38,9 @@ struct Seeds: Sendable {
             inputs[.der, default: []] += attestation.certificates
             inputs[.authenticatorData, default: []] += authenticatorData
             inputs[.receipt, default: []] += receipts + payloads
+            inputs[.receipt, default: []] += ReceiptFault.allCases.map {
+                device.refreshedReceipt(riskMetric: 3, fault: $0, at: now)
+            }
             inputs[.grpc, default: []] += try requests(carrying: objects[1])
         }
     }

@@ -7,7 +7,8 @@ typealias FuzzCallback = @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32
 typealias Words = UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>
 
 @_extern(c, "LLVMFuzzerRunDriver")
-func runFuzzer(_ count: UnsafeMutablePointer<Int32>, _ words: UnsafeMutablePointer<Words>, _ test: FuzzCallback) -> Int32
+func runFuzzer(_ count: UnsafeMutablePointer<Int32>, _ words: UnsafeMutablePointer<Words>, _ test: FuzzCallback)
+    -> Int32
 
 guard CommandLine.arguments.count >= 3, let chosen = Parser(rawValue: CommandLine.arguments[1]) else {
     Console.error.write("usage: attestd-fuzz \(Parser.allCases.map(\.rawValue).joined(separator: "|")) CORPUS [flags]")

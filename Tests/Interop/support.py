@@ -59,17 +59,21 @@ class Server:
         return self.process.wait(PATIENCE)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Redis:
-    def __init__(self, folder):
-        self.folder, self.process = folder, None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, folder, *flags, lines=('save ""',)):
+        self.folder, self.flags, self.process, self.port = folder, flags, None, free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
+        (folder / "redis.conf").write_text("\n".join(["bind 127.0.0.1", f"port {self.port}", *lines, ""]))
 
     def start(self):
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        command = ["redis-server", "redis.conf", *self.flags]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-        eventually(lambda: self.ask("PING") == "PONG")
+        eventually(lambda: self.ask("PING").startswith(("PONG", "NOAUTH")))
         return self
 
     def ask(self, *command):

@@ -1,4 +1,5 @@
 import os
+import json
 import re
 import signal
 import socket
@@ -8,7 +9,19 @@ import pytest
 from support import APP, REPOSITORY, attestd, eventually, write_config
 
 DEV = ("--dev", "--listen", "127.0.0.1:0")
-SMALL_BENCH = ("bench", "--keys", "30", "--calls", "400", "--rounds", "1", "--connections", "3")
+SMALL_BENCH = (
+    "bench",
+    "--keys",
+    "30",
+    "--duration",
+    "50ms",
+    "--concurrency",
+    "16",
+    "--rounds",
+    "1",
+    "--connections",
+    "3",
+)
 
 
 def is_running(pid):
@@ -82,7 +95,21 @@ def test_what_the_development_server_suggests_works(start, tmp_path):
 def test_bench_reports_every_figure():
     done = attestd(*SMALL_BENCH)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"all 400 assertions\nthroughput +\d.*\nlatency +p50 .*\nefficiency +\d", done.stdout)
+    assert re.search(r"all \S+ verdicts\nthroughput +\d.*\nlatency +p50 .*\nefficiency +\d", done.stdout)
+
+
+@pytest.mark.parametrize("line", ["--workload mix --tls", "--workload attest", "--workload challenge-assert"])
+def test_bench_checks_the_verdicts_of_each_workload(line):
+    done = attestd(*SMALL_BENCH, "--json", *line.split())
+    assert done.returncode == 0, done.stderr
+    figures = json.loads(done.stdout)
+    assert figures["calls"] >= 64 and figures["shed_calls"] == 0 and figures["latency_ms"]["p50"] > 0
+
+
+def test_an_open_loop_makes_every_call_that_is_due():
+    line = "bench --workload flood --keys 7 --rate 200 --duration 500ms --rounds 1 --json"
+    figures = json.loads(attestd(*line.split()).stdout)
+    assert (figures["calls"], figures["offered_per_second"]) == (100, 200) and figures["calls_per_second"] <= 200
 
 
 def test_bench_spreads_over_several_lanes_and_stops_at_a_wrong_verdict(start, serve, tmp_path):

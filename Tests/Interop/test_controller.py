@@ -42,7 +42,7 @@ def rollout(start, tmp_path):
     """In shadow mode, with good traffic behind it."""
     state = Rollout(start("--dev", "--listen", "127.0.0.1:0"), tmp_path)
     state.command("rollout shadow")
-    state.command(f"bench --keys 20 --calls {GOOD_CALLS} --rounds 1")
+    state.command(f"bench --keys 20 --rate {10 * GOOD_CALLS} --duration 100ms --rounds 1")
     yield state
     for controller in state.controllers:
         controller.kill()

@@ -1,5 +1,6 @@
 """What a gRPC library would hide or never send, with the h2 library on a socket."""
 
+import resource
 import socket
 
 import h2.config
@@ -7,7 +8,7 @@ import h2.connection
 import h2.events
 import h2.settings
 import pytest
-from support import PATIENCE
+from support import PATIENCE, eventually
 
 CHECK = "/grpc.health.v1.Health/Check"
 EMPTY_MESSAGE = bytes(5)
@@ -98,3 +99,27 @@ def test_a_silent_client_does_not_keep_the_server_from_stopping(server, peer):
     assert peer.answer(peer.call())["grpc-status"] == "0"
     assert server.stop() == 0
     assert peer.wait_for(h2.events.ConnectionTerminated).error_code == 0
+
+
+def test_headers_over_the_limit_are_named(peer):
+    answer = peer.answer(peer.call(headers={"x-large": "a" * 17_000}))
+    assert answer["grpc-status"] == "8" and "headers" in answer["grpc-message"]
+    assert peer.answer(peer.call())["grpc-status"] == "0"
+
+
+def test_an_old_connection_gets_goaway(serve):
+    peer = Peer(serve(max_connection_age="1s"))
+    assert peer.wait_for(h2.events.ConnectionTerminated).error_code == 0
+
+
+def test_a_server_without_file_descriptors_goes_on_and_recovers(server, peer):
+    assert peer.answer(peer.call())["grpc-status"] == "0"
+    hard = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)[1]
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (32, hard))
+    crowd = [Peer(server) for _ in range(40)]
+    eventually(lambda: server.logged("not accepting connections"))
+    assert peer.answer(peer.call())["grpc-status"] == "0"
+    for each in crowd:
+        each.socket.close()
+    late = Peer(server)
+    assert late.answer(late.call())["grpc-status"] == "0"

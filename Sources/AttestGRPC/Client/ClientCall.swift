@@ -6,6 +6,8 @@ import AttestSystem
 final class ClientCall: HTTP2Stream {
     let giveUpAt: Moment
     let outcome = Promise<Result<[UInt8], Status>>()
+    /// The server has promised that it did nothing with it, as after a GOAWAY, so it may be sent again.
+    var wasNeverServed = false
 
     private var outgoing = OutgoingMessages()
     private var deframer = MessageDeframer()

@@ -2,52 +2,87 @@ import AttestEncoding
 package import AttestNetworking
 package import AttestSystem
 
-/// One connection to a gRPC server, for unary calls from one loop.
+/// Unary calls to a gRPC server from one loop, on one connection at a time. It connects anew when that one has ended.
 package final class GRPCChannel {
-    private let connection: HTTP2Connection
-    private let authority: String
+    private let server: ServerAddress
+    private let loop: EventLoop
     private let timeout: Duration
+    /// The last takes new calls. Those before it may still be finishing theirs.
+    private var connections: [HTTP2Connection] = []
+    private var awaitingConnection: [Promise<SystemFailure?>]?
+    private var isClosed = false
     private var headers: [String: HeaderList] = [:]
     private var alarm: Alarm?
 
     /// `timeout` holds for connecting, and for each call.
-    package init(to endpoint: Endpoint, on loop: EventLoop, timeout: Duration) async throws(SystemFailure) {
-        connection = HTTP2Connection(owning: try await loop.dial(endpoint, timeout: timeout), on: loop, server: nil)
-        authority = endpoint.description
-        self.timeout = timeout
+    package init(to server: ServerAddress, on loop: EventLoop, timeout: Duration) async throws(SystemFailure) {
+        (self.server, self.loop, self.timeout) = (server, loop, timeout)
         alarm = Alarm(on: loop) { [weak self] in self?.checkForSilence() }
+        if let failure = await connect() { throw failure }
     }
 
     package func call(_ path: String, _ request: [UInt8]) async throws(Status) -> [UInt8] {
-        // The server keeps the deadline. The extra second is for its answer to arrive.
-        let call = ClientCall(request, giveUpAt: .now + timeout + .seconds(1))
-        guard connection.request(headers(for: path), as: call) else {
-            throw Status(.unavailable, connection.closeCause ?? "the server takes no more calls on this connection")
+        for _ in 0..<3 where !isClosed {
+            if connections.last?.takesRequests != true, let failure = await connect() {
+                throw Status(.unavailable, failure.description)
+            }
+            // The server keeps the deadline. The extra second is for its answer to arrive.
+            let call = ClientCall(request, giveUpAt: .now + timeout + .seconds(1))
+            guard connections.last?.request(headers(for: path), as: call) == true else { continue }
+            alarm?.ring(by: call.giveUpAt)
+            let outcome = await call.outcome.value
+            if !call.wasNeverServed { return try outcome.get() }
         }
-        alarm?.ring(by: call.giveUpAt)
-        return try await call.outcome.value.get()
+        throw Status(.unavailable, connections.last?.closeCause ?? "the server takes no more calls")
     }
 
     package func close() {
-        connection.close(because: "the channel was closed")
+        isClosed = true
+        for connection in connections { connection.close(because: "the channel was closed") }
+    }
+
+    /// Calls that need a connection at the same time share one attempt.
+    private func connect() async -> SystemFailure? {
+        let shared = Promise<SystemFailure?>()
+        guard awaitingConnection?.append(shared) == nil else { return await shared.value }
+        awaitingConnection = []
+        var failure: SystemFailure?
+        do {
+            let descriptor = try await loop.dial(server.endpoint, timeout: timeout)
+            let named = server.certifiedName.map { Endpoint.tcp(host: $0, port: 0) } ?? server.endpoint
+            let tls = server.tls.map { TLSSession($0, to: named) }
+            connections.removeAll { $0.closeCause != nil }
+            connections.append(HTTP2Connection(owning: descriptor, on: loop, tls: tls, server: nil))
+            if isClosed { close() }
+        } catch {
+            failure = error
+        }
+        for waiter in awaitingConnection.take() ?? [] { waiter.fulfill(failure) }
+        return failure
     }
 
     private func headers(for path: String) -> HeaderList {
         if let known = headers[path] { return known }
-        let list = HeaderList([
-            (":method", "POST"), (":scheme", "http"), (":path", path), (":authority", authority),
-            ("content-type", "application/grpc"), ("te", "trailers"), ("grpc-timeout", "\(timeout.wholeMilliseconds)m"),
-        ])
+        let list = HeaderList(
+            [
+                (":method", "POST"), (":scheme", server.tls == nil ? "http" : "https"), (":path", path),
+                (":authority", server.endpoint.description), ("content-type", "application/grpc"), ("te", "trailers"),
+                ("grpc-timeout", "\(timeout.wholeMilliseconds)m"),
+            ] + (server.token.map { [("authorization", "Bearer \($0)")] } ?? []))
         headers[path] = list
         return list
     }
 
     private func checkForSilence() {
-        guard let first = connection.streams.values.compactMap({ ($0 as? ClientCall)?.giveUpAt }).min() else { return }
-        if first <= .now {
-            connection.close(because: "no answer within \(timeout.text)")
-        } else {
-            alarm?.ring(by: first)
+        for connection in connections {
+            guard let first = connection.streams.values.compactMap({ ($0 as? ClientCall)?.giveUpAt }).min() else {
+                continue
+            }
+            if first <= .now {
+                connection.close(because: "no answer within \(timeout.text)")
+            } else {
+                alarm?.ring(by: first)
+            }
         }
     }
 }

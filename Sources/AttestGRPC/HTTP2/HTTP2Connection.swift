@@ -4,12 +4,14 @@ import CAttestHTTP2
 /// An nghttp2 session on a socket, for either side. nghttp2 does the framing, HPACK and flow control.
 final class HTTP2Connection: SocketDelegate {
     static let maxStreams: UInt32 = 512
+    /// As HTTP/2 counts it: names, values, and 32 bytes for each field.
+    static let maxHeaderListSize = 16 * 1024
     private static let streamWindow: UInt32 = 1 << 20
     private static let connectionWindow: Int32 = 8 << 20
     /// Past this backlog, frames stay in the session, where they are bounded by the number of streams.
-    private static let maxBacklog = 256 * 1024
+    private static let maxBacklog = 64 * 1024
 
-    private let socket: Socket
+    let socket: Socket
     private let loop: EventLoop
     private var session: OpaquePointer?
     private var isSendDue = false
@@ -20,16 +22,19 @@ final class HTTP2Connection: SocketDelegate {
     private(set) var headerTarget: (any HTTP2Stream)?
     private(set) var server: (any HTTP2ServerDelegate)?
     private(set) var closeCause: String?
+    private(set) var hasHeardPeer = false
+    var allowance = FrameAllowance()
 
     /// With a `server`, this is the server's side.
-    init(owning descriptor: Int32, on loop: EventLoop, server: (any HTTP2ServerDelegate)?) {
-        socket = Socket(owning: descriptor, on: loop, readsWhileBackedUp: server == nil)
+    init(owning descriptor: Int32, on loop: EventLoop, tls: TLSSession?, server: (any HTTP2ServerDelegate)?) {
+        socket = Socket(owning: descriptor, on: loop, tls: tls, readsWhileBackedUp: server == nil)
         self.loop = loop
         self.server = server
         session = makeSession(asServer: server != nil)
         let settings = [
             (NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, Self.maxStreams),
             (NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, Self.streamWindow),
+            (NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, UInt32(Self.maxHeaderListSize)),
         ].map { nghttp2_settings_entry(settings_id: Int32($0.rawValue), value: $1) }
         nghttp2_submit_settings(session, 0, settings, settings.count)
         nghttp2_session_set_local_window_size(session, 0, 0, Self.connectionWindow)
@@ -39,6 +44,10 @@ final class HTTP2Connection: SocketDelegate {
 
     deinit {
         nghttp2_session_del(session)
+    }
+
+    var takesRequests: Bool {
+        closeCause == nil && nghttp2_session_check_request_allowed(session) != 0
     }
 
     /// Returns false if the connection can take no more requests.
@@ -88,6 +97,13 @@ final class HTTP2Connection: SocketDelegate {
 
     // MARK: From nghttp2's callbacks
 
+    /// False if the peer is flooding.
+    func beginFrame(carryingWork: Bool) -> Bool {
+        hasHeardPeer = true
+        if carryingWork { allowance.earnByWork() }
+        return carryingWork || server == nil || allowance.spend()
+    }
+
     func beginHeaders(on id: StreamID, opening: Bool) {
         if opening, let server { streams[id] = server.makeStream(id) }
         headerTarget = streams[id]
@@ -106,7 +122,11 @@ final class HTTP2Connection: SocketDelegate {
     func socketReceived(_ bytes: UnsafeRawBufferPointer) {
         let result = nghttp2_session_mem_recv(
             session, bytes.baseAddress?.assumingMemoryBound(to: UInt8.self), bytes.count)
-        if result < 0 { close(because: Self.describe(result)) } else { sendSoon() }
+        guard result < 0 else { return sendSoon() }
+        // The last is for too many CONTINUATION frames, and has a name only in later versions of nghttp2.
+        let floods = [NGHTTP2_ERR_FLOODED.rawValue, NGHTTP2_ERR_CALLBACK_FAILURE.rawValue, -905]
+        if floods.contains(Int32(result)) { server?.drop(for: .flood) }
+        close(because: Self.describe(result))
     }
 
     func socketDrained() {
@@ -114,6 +134,8 @@ final class HTTP2Connection: SocketDelegate {
     }
 
     func socketClosed(because cause: String) {
+        // A server that wants TLS hangs up on a plain greeting.
+        let cause = server == nil && !hasHeardPeer ? "\(cause), before any HTTP/2; check the TLS options" : cause
         closeCause = cause
         let open = streams.values
         (streams, headerTarget) = ([:], nil)
@@ -134,11 +156,16 @@ final class HTTP2Connection: SocketDelegate {
         guard closeCause == nil else { return }
         while true {
             isHeldBack = socket.backlog >= Self.maxBacklog
+            if isHeldBack, nghttp2_session_get_outbound_queue_size(session) > 4 * Self.maxStreams {
+                server?.drop(for: .notReading)
+            }
             guard !isHeldBack else { return }
             var frame: UnsafePointer<UInt8>?
             let count = nghttp2_session_mem_send(session, &frame)
             guard count >= 0 else { return close(because: Self.describe(count)) }
             guard count > 0 else { break }
+            // A large answer brings window updates back.
+            if count > 1024 { allowance.earnByWork() }
             socket.write(UnsafeRawBufferPointer(start: frame, count: count))
         }
         if nghttp2_session_want_read(session) == 0, nghttp2_session_want_write(session) == 0 { socket.finish() }

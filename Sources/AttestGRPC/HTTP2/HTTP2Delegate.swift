@@ -23,5 +23,6 @@ enum BodyProgress {
 protocol HTTP2ServerDelegate: AnyObject {
     func makeStream(_ id: StreamID) -> any HTTP2Stream
     func receivedPingAnswer()
+    func drop(for misconduct: Misconduct)
     func connectionClosed()
 }

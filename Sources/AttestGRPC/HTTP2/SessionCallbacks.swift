@@ -50,6 +50,11 @@ private func connection(_ owner: UnsafeMutableRawPointer?) -> HTTP2Connection? {
 }
 
 private func setReceiveCallbacks(_ callbacks: OpaquePointer?) {
+    nghttp2_session_callbacks_set_on_begin_frame_callback(callbacks) { _, head, owner in
+        guard let head = head?.pointee, let connection = connection(owner) else { return 0 }
+        let isWork = head.is(NGHTTP2_HEADERS) || (head.is(NGHTTP2_DATA) && head.length > 0)
+        return connection.beginFrame(carryingWork: isWork) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE.rawValue
+    }
     nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks) { _, frame, owner in
         if let headers = frame?.pointee.headers {
             connection(owner)?.beginHeaders(on: headers.hd.stream_id, opening: headers.cat == NGHTTP2_HCAT_REQUEST)
@@ -87,7 +92,9 @@ private func setCloseCallbacks(_ callbacks: OpaquePointer?) {
         return 0
     }
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks) { _, id, code, owner in
-        connection(owner)?.removeStream(id)?.closed(
+        let stream = connection(owner)?.removeStream(id)
+        if code == NGHTTP2_REFUSED_STREAM.rawValue { (stream as? ClientCall)?.wasNeverServed = true }
+        stream?.closed(
             because: "the stream ended with \(String(cString: nghttp2_http2_strerror(code)))")
         return 0
     }

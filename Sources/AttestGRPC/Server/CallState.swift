@@ -38,6 +38,11 @@ struct CallState {
         if case .awaitingHeaders = inbound { true } else { false }
     }
 
+    /// Whether the client owes the rest of a request.
+    var isMidRequest: Bool {
+        if case .unary = inbound { true } else { !deframer.isBetweenMessages }
+    }
+
     var isFinished: Bool {
         outbound == .finished
     }

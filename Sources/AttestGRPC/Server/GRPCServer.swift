@@ -3,30 +3,62 @@ package import AttestSystem
 
 /// Serves gRPC on the connections that it is given, all on one loop.
 package final class GRPCServer {
-    final class Route {
-        let method: Method
-        var latency = LatencyHistogram()
+    /// The room that some calls share.
+    package final class Pool {
+        package let streams: Budget
+        package let bytes: Budget
 
-        init(_ method: Method) {
-            self.method = method
+        init(streams: Int, bytes: Int) {
+            (self.streams, self.bytes) = (Budget(streams), Budget(bytes))
         }
     }
+
+    final class Route {
+        let method: Method
+        let service: String
+        /// To anyone, whatever the gate says.
+        let isOpen: Bool
+        var latency = LatencyHistogram()
+
+        init(_ method: Method, path: String, openServices: [String]) {
+            self.method = method
+            service = String(path.dropFirst().prefix { $0 != "/" })
+            isOpen = openServices.contains(service)
+        }
+    }
+
+    /// Peers are judged by how many sweeps they have kept the server waiting, so that a call reads no clock for it.
+    static let sweepsOfPatience = 10
 
     let loop: EventLoop
     /// By path, such as `/grpc.health.v1.Health/Check`.
     let routes: [String: Route]
-    /// The bytes of requests that are arriving or being answered.
-    package let requestBudget: Budget
+    let limits: ServerLimits
+    package let pool: Pool
+    /// For the open methods, so that strangers can take no room from callers.
+    let openPool: Pool
+    /// Without one, anyone may call.
+    package var gate: (any Gate)?
+    /// For the connections that come from now on.
+    package var tls: TLSContext?
     /// The calls that were still unanswered at their deadline.
     package internal(set) var expiredCalls: UInt64 = 0
+    package internal(set) var turnedAwayCalls: UInt64 = 0
+    package internal(set) var droppedConnections: [Misconduct: UInt64] = [:]
 
     private var connections: [ObjectIdentifier: ServerConnection] = [:]
     private var drained: Promise<Void>?
+    private var sweeper: Alarm?
+    private var lastRefusal: (status: Status, httpStatus: Int, headers: HeaderList)?
 
-    package init(methods: [String: Method], on loop: EventLoop, maxRequestBytes: Int = 64 << 20) {
-        routes = methods.mapValues(Route.init)
-        self.loop = loop
-        requestBudget = Budget(maxRequestBytes)
+    package init(
+        methods: [String: Method], openServices: [String] = [], on loop: EventLoop,
+        limits: ServerLimits = ServerLimits()
+    ) {
+        routes = Dictionary(uniqueKeysWithValues: methods.map { ($0, Route($1, path: $0, openServices: openServices)) })
+        (self.loop, self.limits) = (loop, limits)
+        pool = Pool(streams: limits.streams, bytes: limits.bufferedBytes)
+        openPool = Pool(streams: limits.streams / 4, bytes: limits.bufferedBytes / 8)
     }
 
     /// Those of the unary methods, by path.
@@ -34,10 +66,20 @@ package final class GRPCServer {
         routes.compactMapValues { if case .unary = $0.method { $0.latency } else { nil } }
     }
 
+    package var connectionCount: Int {
+        connections.count
+    }
+
     package func serve(owning descriptor: Int32) {
         let connection = ServerConnection(owning: descriptor, server: self)
         connections[ObjectIdentifier(connection)] = connection
         if drained != nil { connection.drain() }
+        if connections.count > limits.connections {
+            // The oldest that has made no call that counts, which is this one if there is no other.
+            connections.values.filter { !$0.hasCaller }.min { $0.openedAt < $1.openedAt }?.drop(for: .overLimit)
+        }
+        if sweeper == nil, !connections.isEmpty { sweeper = Alarm(on: loop) { self.sweep() } }
+        sweeper?.ring(by: .now + limits.patience / Self.sweepsOfPatience)
     }
 
     /// Lets the calls in flight finish, and closes whatever is still open after `limit`.
@@ -56,6 +98,24 @@ package final class GRPCServer {
 
     func forget(_ connection: ServerConnection) {
         connections[ObjectIdentifier(connection)] = nil
-        if connections.isEmpty { drained?.fulfill(()) }
+        guard connections.isEmpty else { return }
+        sweeper = nil
+        drained?.fulfill(())
+    }
+
+    /// An overloaded server gives one answer over and over, and must be quick about it.
+    func wholeResponse(_ status: Status, httpStatus: Int) -> HeaderList {
+        if let lastRefusal, lastRefusal.httpStatus == httpStatus, lastRefusal.status == status {
+            return lastRefusal.headers
+        }
+        let headers = HeaderList.wholeResponse(status, httpStatus: httpStatus)
+        lastRefusal = (status, httpStatus, headers)
+        return headers
+    }
+
+    private func sweep() {
+        let now = Moment.now
+        for connection in connections.values { connection.sweep(at: now) }
+        sweeper?.ring(by: now + limits.patience / Self.sweepsOfPatience)
     }
 }

@@ -19,6 +19,11 @@ package struct UnaryCall {
         call.connection.peer
     }
 
+    /// Nil on a server without a gate, and for an open method.
+    package var principal: (any Principal)? {
+        call.principal
+    }
+
     package func succeed(_ response: [UInt8]) {
         call.send(response)
         call.answered(.ok)

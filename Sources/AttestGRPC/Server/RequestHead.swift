@@ -10,11 +10,15 @@ struct RequestHead {
 
     private(set) var path = ""
     private(set) var timeout: Duration?
+    private(set) var authorization: [UInt8]?
+    private var size = 0
     private var isPost = false
     private var isGRPC = false
     private var badTimeout: String?
 
     mutating func add(_ name: UnsafeRawBufferPointer, _ value: UnsafeRawBufferPointer) {
+        size += name.count + value.count + 32
+        guard size <= HTTP2Connection.maxHeaderListSize else { return }
         if name.equals(":path") {
             path = String(decoding: UnsafeRawBufferPointer(rebasing: value.prefix(256)), as: UTF8.self)
         } else if name.equals(":method") {
@@ -22,6 +26,9 @@ struct RequestHead {
         } else if name.equals("content-type") {
             let type = UnsafeRawBufferPointer(rebasing: value.prefix { $0 != UInt8(ascii: ";") })
             isGRPC = type.equals("application/grpc") || type.equals("application/grpc+proto")
+        } else if name.equals("authorization") {
+            // With two, a proxy and this server might each believe another. Neither counts.
+            authorization = authorization == nil ? Array(value) : []
         } else if name.equals("grpc-timeout") {
             timeout = Self.duration(value)
             badTimeout = timeout == nil ? quoted(value, limit: 32) : nil
@@ -30,6 +37,10 @@ struct RequestHead {
 
     /// The HTTP statuses are for clients that know no gRPC, and would take 200 for success.
     var refusal: Refusal? {
+        if size > HTTP2Connection.maxHeaderListSize {
+            let message = "the headers are over the limit of \(HTTP2Connection.maxHeaderListSize) bytes"
+            return Refusal(status: Status(.resourceExhausted, message))
+        }
         if !isPost { return Refusal(httpStatus: 405, status: Status(.internal, "a gRPC call must be a POST")) }
         if !isGRPC {
             return Refusal(httpStatus: 415, status: Status(.internal, "the content type must be application/grpc"))

@@ -6,6 +6,8 @@ import AttestSystem
 final class ServerCall: HTTP2Stream, ResponseStream {
     /// Responses that may wait for a client that does not read them.
     private static let maxUnsentBytes = 256 * 1024
+    /// Larger messages may not take the last quarter of the pool, which keeps room for proofs.
+    private static let smallMessageSize = 8 * 1024
 
     private let id: StreamID
     let connection: ServerConnection
@@ -18,8 +20,13 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private var isBodyPaused = false
     /// Set while a unary handler has the request.
     private var invokedAt: Moment?
-    /// What this call has drawn from the server's budget for requests.
+    /// Set once the call has a place in it.
+    private var pool: GRPCServer.Pool?
+    /// What this call has drawn from the pool, for its request and for its responses.
     private var heldBytes = 0
+    private var heldResponseBytes = 0
+    private var sweepsWaited = 0
+    private(set) var principal: (any Principal)?
     private(set) var lifetime: CallLifetime?
 
     init(_ id: StreamID, on connection: ServerConnection) {
@@ -43,6 +50,11 @@ final class ServerCall: HTTP2Stream, ResponseStream {
         guard let route = connection.server.routes[head.path] else {
             return finish(Status(.unimplemented, "this server has no method \(quoted(head.path))"))
         }
+        do {
+            try enter(route)
+        } catch {
+            return finish(error)
+        }
         let deadline = head.timeout.map { Moment.now + $0 }
         lifetime = CallLifetime(deadline: deadline)
         if let deadline { connection.watch(deadline) }
@@ -53,9 +65,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     func received(data: UnsafeRawBufferPointer) {
         guard !state.isFinished else { return }
-        guard connection.server.requestBudget.take(data.count) else {
-            return finish(Status(.unavailable, "the server is holding too many bytes of requests; try again"))
-        }
+        guard draw(data.count, forMessageOf: heldBytes + data.count) else { return }
         heldBytes += data.count
         var rest = data
         while !rest.isEmpty { perform(state.received(&rest)) }
@@ -67,6 +77,54 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     func closed(because cause: @autoclosure () -> String) {
         if state.finish() != nil { wrapUp() }
+        outgoing = OutgoingMessages()
+        releaseResponses()
+        pool?.streams.giveBack()
+    }
+
+    /// Ends a call whose client has kept it waiting too long. A streaming one may rest between its messages.
+    func sweep() {
+        let isWaiting = state.isAwaitingHeaders || state.isMidRequest || state.isFinished || outgoing.count > 0
+        sweepsWaited = isWaiting ? sweepsWaited + 1 : 0
+        guard sweepsWaited > GRPCServer.sweepsOfPatience else { return }
+        sweepsWaited = 0
+        if state.isAwaitingHeaders {
+            // Nothing else can pass until the headers end.
+            connection.drop(for: .silent)
+        } else if state.isFinished || outgoing.count > 0 {
+            connection.http2?.reset(id)
+        } else {
+            finish(
+                Status(.deadlineExceeded, "the request did not arrive within \(connection.server.limits.patience.text)")
+            )
+        }
+    }
+
+    private func enter(_ route: GRPCServer.Route) throws(Status) {
+        let server = connection.server
+        if let gate = server.gate, !route.isOpen {
+            let credentials = Credentials(
+                authorization: head.authorization, certificateNames: connection.certificateNames)
+            do {
+                principal = try gate.admit(credentials, to: route.service)
+            } catch {
+                server.turnedAwayCalls += 1
+                throw error
+            }
+        }
+        let isStranger = route.isOpen && server.gate != nil
+        if !isStranger { connection.hasCaller = true }
+        let wanted = isStranger ? server.openPool : server.pool
+        guard wanted.streams.take() else { throw Status(.unavailable, "the server has too many calls open; try again") }
+        pool = wanted
+    }
+
+    /// Ends the call and returns false if the pool has no room.
+    private func draw(_ amount: Int, forMessageOf size: Int) -> Bool {
+        guard let bytes = pool?.bytes else { return false }
+        if bytes.take(amount, leaving: size > Self.smallMessageSize ? bytes.limit / 4 : 0) { return true }
+        finish(Status(.unavailable, "the server is holding too many bytes; try again"))
+        return false
     }
 
     private func perform(_ action: CallState.Action) {
@@ -93,6 +151,11 @@ final class ServerCall: HTTP2Stream, ResponseStream {
         guard outgoing.count <= Self.maxUnsentBytes else {
             return finish(Status(.resourceExhausted, "the client does not read its responses"))
         }
+        // A small one may report a spent proof, so it is never refused. The number of streams bounds those.
+        if message.count > 1024, !state.isFinished {
+            guard draw(message.count, forMessageOf: message.count) else { return }
+            heldResponseBytes += message.count
+        }
         guard let needsHeaders = state.willSendMessage() else { return }
         outgoing.append(message)
         if needsHeaders { connection.http2?.respond(on: id, .responseHead, withBody: true) }
@@ -117,6 +180,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     func fillBody(_ buffer: UnsafeMutableRawBufferPointer) -> BodyProgress {
         let written = outgoing.move(into: buffer)
+        if outgoing.count == 0 { releaseResponses() }
         if let trailers, outgoing.count == 0 { return .last(written: written, trailers: trailers) }
         isBodyPaused = written == 0
         return isBodyPaused ? .waiting : .more(written: written)
@@ -128,7 +192,8 @@ final class ServerCall: HTTP2Stream, ResponseStream {
         case nil:
             return
         case .headersOnly:
-            connection.http2?.respond(on: id, .wholeResponse(status, httpStatus: httpStatus), withBody: false)
+            connection.http2?.respond(
+                on: id, connection.server.wholeResponse(status, httpStatus: httpStatus), withBody: false)
         case .trailers:
             trailers = .trailers(status)
             resumeBody()
@@ -151,6 +216,11 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     private func release(_ bytes: Int) {
         heldBytes -= bytes
-        connection.server.requestBudget.giveBack(bytes)
+        pool?.bytes.giveBack(bytes)
+    }
+
+    private func releaseResponses() {
+        pool?.bytes.giveBack(heldResponseBytes)
+        heldResponseBytes = 0
     }
 }

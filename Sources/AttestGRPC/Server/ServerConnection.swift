@@ -1,7 +1,7 @@
 import AttestNetworking
 import AttestSystem
 
-/// One client's connection: its calls' deadlines, and its part in a shutdown.
+/// One client's connection: its calls' deadlines, its limits, and its part in a shutdown.
 final class ServerConnection: HTTP2ServerDelegate {
     /// How long a client has to answer the ping that follows the notice of a shutdown.
     private static let pingPatience = Duration.milliseconds(500)
@@ -9,26 +9,57 @@ final class ServerConnection: HTTP2ServerDelegate {
     let server: GRPCServer
     let peer: Endpoint?
     private(set) var http2: HTTP2Connection?
+    let openedAt = Moment.now
+    /// Whether the gate, if there is one, has admitted a call from it.
+    var hasCaller = false
+    /// First asked for after the handshake, since no call can come before.
+    private(set) lazy var certificateNames = http2?.socket.peerNames ?? []
+    private let maxAge: Duration
+    private var lastBusyAt = Moment.now
+    private var hasHadCalls = false
+    private var isDraining = false
     private var deadlineAlarm: Alarm?
     private var shutdownAlarm: Alarm?
 
     init(owning descriptor: Int32, server: GRPCServer) {
         self.server = server
         peer = Endpoint(peerOf: descriptor)
-        http2 = HTTP2Connection(owning: descriptor, on: server.loop, server: self)
+        maxAge = server.limits.connectionAge * Double.random(in: 0.9...1.1)
+        http2 = HTTP2Connection(
+            owning: descriptor, on: server.loop, tls: server.tls.map { TLSSession($0) }, server: self)
         deadlineAlarm = Alarm(on: server.loop) { self.expireCalls() }
     }
 
     func makeStream(_ id: StreamID) -> any HTTP2Stream {
-        ServerCall(id, on: self)
+        hasHadCalls = true
+        return ServerCall(id, on: self)
     }
 
     func watch(_ deadline: Moment) {
         deadlineAlarm?.ring(by: deadline)
     }
 
+    func sweep(at now: Moment) {
+        guard let http2 else { return }
+        let limits = server.limits
+        http2.allowance.earnByTime()
+        if hasHadCalls || !http2.streams.isEmpty { (lastBusyAt, hasHadCalls) = (now, false) }
+        if !http2.hasHeardPeer, now - openedAt >= limits.patience { return drop(for: .silent) }
+        if let since = http2.socket.backedUpSince, now - since >= limits.patience { return drop(for: .notReading) }
+        for call in calls { call.sweep() }
+        if now - openedAt >= maxAge || now - lastBusyAt >= limits.idleTime { drain() }
+    }
+
+    func drop(for misconduct: Misconduct) {
+        guard let http2 else { return }
+        server.droppedConnections[misconduct, default: 0] += 1
+        http2.close(because: "the client was dropped")
+    }
+
     /// RFC 9113, 6.8: a first GOAWAY warns, and the second, a round trip later, names the last stream.
     func drain() {
+        guard !isDraining else { return }
+        isDraining = true
         http2?.announceShutdown()
         shutdownAlarm = Alarm(on: server.loop) { self.receivedPingAnswer() }
         shutdownAlarm?.ring(by: .now + Self.pingPatience)
@@ -38,7 +69,9 @@ final class ServerConnection: HTTP2ServerDelegate {
         guard shutdownAlarm.take() != nil else { return }
         http2?.refuseNewStreams()
         // A stream such as a health watch never ends by itself.
-        for call in calls where call.isStreaming { call.finish(Status(.unavailable, "the server is shutting down")) }
+        for call in calls where call.isStreaming {
+            call.finish(Status(.unavailable, "the server is ending the connection"))
+        }
     }
 
     func connectionClosed() {

@@ -1,4 +1,5 @@
 import AttestEncoding
+import AttestGRPC
 package import AttestNetworking
 package import AttestRedis
 package import AttestService
@@ -19,6 +20,11 @@ package struct Configuration: Sendable {
     package var redis: RedisSettings?
     package var redisPrefix = "attestd:"
     package var apps: [AppSettings] = []
+    var tls: TLSContext?
+    var callers: Callers?
+    var allowsAnonymous = false
+    /// For the whole server.
+    var limits = ServerLimits()
 
     package init(
         file: String, environment: [String: String] = ProcessInfo.processInfo.environment
@@ -43,54 +49,20 @@ package struct Configuration: Sendable {
         let section = try Section(
             root,
             allowing: [
-                "listen", "metrics_listen", "workers", "data_dir", "redis", "tls", "callers", "allow_anonymous", "apps",
+                "listen", "metrics_listen", "workers", "data_dir", "redis", "tls", "callers", "allow_anonymous",
+                "max_connections", "max_connection_age", "apps",
             ])
-        try section.refuse("tls", asNotBuilt: "TLS")
-        try section.refuse("callers", asNotBuilt: "caller authentication")
-        try readListen(from: section)
+        listen = try section["listen"]?.endpoint() ?? listen
         metricsListen = try section["metrics_listen"]?.endpoint() ?? metricsListen
         workers = try section["workers"]?.integer(in: 0...256) ?? workers
         dataFolder = try section["data_dir"]?.path() ?? dataFolder
         if let setting = section.group("redis") { try readRedis(setting) }
+        limits.connections = try section["max_connections"]?.integer(in: 1...1_000_000) ?? limits.connections
+        limits.connectionAge =
+            try section["max_connection_age"]?.duration(in: .seconds(1) ... .seconds(365 * 86400))
+            ?? limits.connectionAge
         try readApps(section.required("apps"))
-    }
-
-    private mutating func readListen(from section: Section) throws(ConfigurationError) {
-        let allowsAnonymous = try section["allow_anonymous"]?.flag() ?? false
-        guard let setting = section["listen"] else { return }
-        listen = try setting.endpoint()
-        guard allowsAnonymous || listen.isLoopback else {
-            throw setting.problem(
-                "\(listen) is not a loopback address, and without callers anyone who reaches it may call; "
-                    + "set allow_anonymous: true if the network keeps strangers out")
-        }
-    }
-
-    private mutating func readRedis(_ group: Setting) throws(ConfigurationError) {
-        let section = try Section(
-            group, allowing: ["url", "ca_file", "cluster", "sentinel", "prefix", "timeout", "min_replicas"])
-        try section.refuse("ca_file", asNotBuilt: "TLS to Redis")
-        try section.refuse("sentinel", asNotBuilt: "Redis Sentinel")
-        if try section["cluster"]?.flag() == true { try section.refuse("cluster", asNotBuilt: "Redis Cluster") }
-        if try section["min_replicas"]?.integer(in: 0...99) ?? 0 > 0 {
-            try section.refuse("min_replicas", asNotBuilt: "waiting for replicas")
-        }
-
-        let url = try section.required("url")
-        let text = try url.text().trimmed
-        var settings: RedisSettings
-        do {
-            settings = try RedisSettings(url: text)
-        } catch {
-            throw url.problem(error.description)
-        }
-        settings.timeout = try section["timeout"]?.duration(in: .milliseconds(1) ... .seconds(60)) ?? settings.timeout
-        redis = settings
-        // A brace would become the hash tag of every key, and put them all on one shard.
-        redisPrefix =
-            try section["prefix"]?.value("up to 64 visible ASCII characters, without braces") { text in
-                text.utf8.count <= 64 && text.utf8.allSatisfy { $0.isVisible && !"{}".utf8.contains($0) } ? text : nil
-            } ?? redisPrefix
+        try readAccess(from: section)
     }
 
     private mutating func readApps(_ list: Setting) throws(ConfigurationError) {

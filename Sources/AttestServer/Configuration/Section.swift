@@ -27,11 +27,6 @@ struct Section {
         return setting
     }
 
-    /// For the settings of features that are not built. Ignoring them would leave the operator less safe than told.
-    func refuse(_ name: String, asNotBuilt feature: String) throws(ConfigurationError) {
-        if let setting = group(name) { throw setting.problem("this version of attestd does not have \(feature)") }
-    }
-
     /// Settings that are already present win, as YAML's merge key `<<` asks.
     private mutating func add(entriesOf group: Setting, allowing names: [String]) throws(ConfigurationError) {
         guard case .mapping(let entries) = group.yaml.value else {

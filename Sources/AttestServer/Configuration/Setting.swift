@@ -73,6 +73,16 @@ struct Setting {
         return Files.resolve(path, from: Files.folder(of: source.file))
     }
 
+    /// What `parse` makes of a value that no message may quote.
+    func secret<Value>(_ parse: (String) throws -> Value) throws(ConfigurationError) -> Value {
+        let text = try value("some text") { $0 }
+        do {
+            return try parse(text)
+        } catch {
+            throw problem("\(error)")
+        }
+    }
+
     /// What `parse` makes of the text of the file that the setting names.
     func file<Value>(_ parse: (String) throws -> Value) throws(ConfigurationError) -> Value {
         let file = try path()
@@ -87,8 +97,17 @@ struct Setting {
 
     func choice<Value>(of options: [(key: String, value: Value)]) throws(ConfigurationError) -> Value {
         try value("one of " + options.map(\.key).joined(separator: ", ")) { text in
-            options.first { $0.key == text.trimmed.lowercased() }?.value
+            options.first { $0.key.lowercased() == text.trimmed.lowercased() }?.value
         }
+    }
+
+    /// A list of at least one.
+    func choices<Value>(of options: [(key: String, value: Value)]) throws(ConfigurationError) -> [Value] {
+        let items = try list()
+        guard !items.isEmpty else {
+            throw problem("needs at least one of \(options.map(\.key).joined(separator: ", "))")
+        }
+        return try items.map { (item) throws(ConfigurationError) in try item.choice(of: options) }
     }
 
     func list() throws(ConfigurationError) -> [Setting] {

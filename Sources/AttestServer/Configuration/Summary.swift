@@ -9,13 +9,24 @@ import AttestVerifier
 extension Configuration {
     /// What the server would do with this configuration, without its secrets.
     package var summary: String {
-        let store = redis.map { "\($0.endpoint), database \($0.database), prefix \(quoted(redisPrefix))" }
+        let store = redis.map {
+            "\($0)\($0.tls == nil ? "" : " over TLS"), database \($0.database), prefix \(quoted(redisPrefix))"
+                + ($0.minReplicas == 0 ? "" : ", min_replicas \($0.minReplicas)")
+        }
         let lines = [
-            "listen   \(listen)", "metrics  \(metricsListen)",
+            "listen   \(listen)\(tls == nil ? "" : " over TLS")", "metrics  \(metricsListen)",
             "workers  \(workers == 0 ? "one for each usable CPU" : "\(workers)")",
             "redis    \(store ?? "private, with its data in \(escaped(dataFolder))")",
         ]
-        return (lines + apps.map(\.summary)).joined(separator: "\n")
+        return (lines + (callers?.all.map(\.summary) ?? []) + apps.map(\.summary)).joined(separator: "\n")
+    }
+}
+
+extension KnownCaller {
+    fileprivate var summary: String {
+        let proofs = [tokenDigest.map { _ in "a token" }, certificateName.map { "a certificate for \(quoted($0))" }]
+        return "caller   \(escaped(name)), with \(proofs.compactMap { $0 }.joined(separator: " and ")): "
+            + "\(services.joined(separator: ", ")) for \(apps?.joined(separator: ", ") ?? "all apps")"
     }
 }
 

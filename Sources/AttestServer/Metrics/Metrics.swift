@@ -1,14 +1,13 @@
 import AttestAPI
 import AttestEncoding
+import AttestGRPC
 import AttestService
 import AttestStore
 import AttestSystem
-import FoundationEssentials
 
 /// One lane's numbers at a moment. Lanes count for themselves, so a call takes no lock to be counted.
 struct LaneReadings: Sendable {
-    let apps: [String: Apps.Counts]
-    let refreshes: [String: (backlog: Int, endings: [RiskRefresher.Ending: UInt64])]
+    let apps: [String: Apps.Readings]
     /// By method path.
     let callLatencies: [String: LatencyHistogram]
     let redisLatency: LatencyHistogram
@@ -16,12 +15,19 @@ struct LaneReadings: Sendable {
     let queueDepth: Int
     let callsInProgress: Int
     let shed: [String: UInt64]
+    let turnedAwayCalls: UInt64
+    let connections: Int
+    let droppedConnections: [Misconduct: UInt64]
 }
 
 /// The page at /metrics. Its names are a promise, and docs/monitoring.md lists them.
 struct Metrics {
     let lanes: [LaneReadings]
-    let apps: Apps.Shared
+
+    /// As the first lane has them.
+    private var apps: [(key: String, value: Apps.Readings)] {
+        lanes[0].apps.sorted { $0.key < $1.key }
+    }
 
     var text: String {
         var page = Exposition()
@@ -29,6 +35,7 @@ struct Metrics {
         addPolicies(to: &page)
         addBackgroundWork(to: &page)
         addLoad(to: &page)
+        addPeers(to: &page)
         page.begin("gauge", "attestd_build_info", "Always 1, with the version as a label.")
         page.add(1, ["version": attestdVersion])
         if let usage = try? ProcessUsage() {
@@ -41,7 +48,7 @@ struct Metrics {
     }
 
     private func addOutcomes(to page: inout Exposition) {
-        let names = apps.apps.map(\.settings.name)
+        let names = apps.map(\.key)
         let outcomes = names.flatMap { app in
             sum { $0.apps[app]?.outcomes ?? [:] }.map { (app: app, outcome: $0, count: $1) }
         }
@@ -57,13 +64,13 @@ struct Metrics {
         }
         page.begin("counter", "attestd_admissions_total", "Requests to enrol a key, by result.")
         for app in names {
-            let counts = sum { $0.apps[app]?.admissions ?? [:] }
+            let counts = sum { $0.apps[app]?.activity.admissions ?? [:] }
             for result in Admission.allCases { page.add(counts[result] ?? 0, ["app": app, "result": result.rawValue]) }
         }
     }
 
     private func addPolicies(to page: inout Exposition) {
-        let policies = apps.apps.map { (app: $0.settings.name, policy: $0.policy.latest.at(Date())) }
+        let policies = apps.map { (app: $0, policy: $1.policy) }
         let gauges: KeyValuePairs<String, (Policy) -> Double> = [
             "admit_percent": { $0.admitPercent }, "enforce_percent": { $0.enforcePercent },
             "admissions_per_second": { Double($0.admissionsPerSecond) },
@@ -80,16 +87,16 @@ struct Metrics {
 
     private func addBackgroundWork(to page: inout Exposition) {
         page.begin("counter", "attestd_unrecorded_failures_total", "Failed proofs that ExplainSubject will not show.")
-        for app in apps.apps.map(\.settings.name) {
-            page.add(lanes.compactMap { $0.apps[app]?.droppedFailures }.reduce(0, +), ["app": app])
+        for app in apps.map(\.key) {
+            page.add(lanes.compactMap { $0.apps[app]?.activity.droppedFailures }.reduce(0, +), ["app": app])
         }
-        let refreshes = lanes.flatMap(\.refreshes).sorted { $0.key < $1.key }
+        let refreshes = apps.map { ($0, $1.activity) }.filter { $1.refreshBacklog != nil }
         page.begin("gauge", "attestd_refresh_backlog", "Receipts that are due and that no server has taken.")
-        for (app, refreshes) in refreshes { page.add(refreshes.backlog, ["app": app]) }
+        for (app, activity) in refreshes { page.add(activity.refreshBacklog ?? 0, ["app": app]) }
         page.begin("counter", "attestd_refreshes_total", "Background refreshes of receipts, by result.")
-        for (app, refreshes) in refreshes {
+        for (app, activity) in refreshes {
             for ending in RiskRefresher.Ending.allCases {
-                page.add(refreshes.endings[ending] ?? 0, ["app": app, "result": ending.rawValue])
+                page.add(activity.refreshes[ending] ?? 0, ["app": app, "result": ending.rawValue])
             }
         }
     }
@@ -110,6 +117,16 @@ struct Metrics {
         page.add(lanes.map(\.callsInProgress).reduce(0, +))
         page.begin("counter", "attestd_shed_calls_total", "Calls refused or dropped, by the bound that they met.")
         for (bound, count) in sum(\.shed).sorted(by: <) { page.add(count, ["bound": bound]) }
+    }
+
+    private func addPeers(to page: inout Exposition) {
+        page.begin("gauge", "attestd_connections", "Open gRPC connections.")
+        page.add(lanes.map(\.connections).reduce(0, +))
+        page.begin("counter", "attestd_dropped_connections_total", "Connections that the server cut, by cause.")
+        let dropped = sum(\.droppedConnections)
+        for cause in Misconduct.allCases { page.add(dropped[cause] ?? 0, ["cause": cause.rawValue]) }
+        page.begin("counter", "attestd_turned_away_calls_total", "Calls of no caller, or outside a caller's services.")
+        page.add(lanes.map(\.turnedAwayCalls).reduce(0, +))
     }
 
     private func sum<Key>(_ counts: (LaneReadings) -> [Key: UInt64]) -> [Key: UInt64] {

@@ -1,16 +1,14 @@
 import AttestHTTP
-import AttestService
 
 /// What `metrics_listen` serves.
 struct StatusPages {
     let lanes: [Lane]
-    let apps: Apps.Shared
 
     @Sendable func answer(_ request: HTTPRequest) -> HTTPReply {
         guard request.method == "GET" || request.method == "HEAD" else { return HTTPReply(405, "only GET is served\n") }
         switch request.path {
         case "/metrics":
-            return HTTPReply(200, Metrics(lanes: lanes.map { $0.readings() }, apps: apps).text)
+            return HTTPReply(200, Metrics(lanes: lanes.map { $0.readings() }).text)
         case "/readyz":
             return lanes.allSatisfy { $0.obstacle() == nil } ? HTTPReply(200, "ready\n") : HTTPReply(503, "not ready\n")
         case "/healthz":

@@ -21,9 +21,6 @@ package final class RiskRefresher {
     private static let lease = Duration.seconds(120)
     private static let longestPause = Duration.seconds(300)
 
-    /// As of the last look at Redis.
-    package private(set) var backlog = 0
-    package private(set) var endings: [Ending: UInt64] = [:]
     private let app: App
     private let apple: AppleClient
     private let loop: EventLoop
@@ -33,10 +30,11 @@ package final class RiskRefresher {
     private var pausedUntil = Moment.now
 
     /// One for each app that asks for it, already at work.
-    package static func start(for apps: Apps, on loop: EventLoop) -> [String: RiskRefresher] {
-        apps.all.reduce(into: [:]) { refreshers, app in
-            guard let apple = app.apple, apple.settings.refreshesPerSecond > 0 else { return }
-            refreshers[app.rules.settings.name] = RiskRefresher(app, apple, loop)
+    package static func start(for apps: Apps, on loop: EventLoop) -> [RiskRefresher] {
+        apps.all.compactMap { app in
+            let apple = app.apple?.settings.refreshesPerSecond == 0 ? nil : app.apple
+            app.tally.activity.refreshBacklog = apple == nil ? nil : 0
+            return apple.map { RiskRefresher(app, $0, loop) }
         }
     }
 
@@ -57,12 +55,12 @@ package final class RiskRefresher {
                 atMost: Self.maxInFlight - inFlight, perSecond: apple.settings.refreshesPerSecond, lease: Self.lease
             ).value
             guard !isStopped else { return }
-            backlog = claim?.backlog ?? backlog
+            if let claim { app.tally.activity.refreshBacklog = claim.backlog }
             for id in claim?.ids ?? [] {
                 inFlight += 1
                 loop.spawn { [self] in
                     let ending = await takeTurn(of: id)
-                    endings[ending, default: 0] += 1
+                    app.tally.activity.refreshes[ending, default: 0] += 1
                     inFlight -= 1
                 }
             }

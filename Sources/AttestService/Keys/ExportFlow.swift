@@ -14,7 +14,9 @@ extension App {
             let page = try await usingRedis { () async throws(StoreUnavailable) in
                 try await scanPage(at: position, effort: effort)
             }
-            guard let page else { throw .aborted("Redis has restarted or failed over; start the export again") }
+            guard let page else {
+                throw .aborted("Redis has restarted, failed over or moved slots; start the export again")
+            }
             let fits =
                 page.keys.count <= ExportPage.maxKeys && page.keys.map(\.sizeBound).reduce(0, +) <= ExportPage.maxBytes
             if fits || effort == 1 { return page }

@@ -16,17 +16,16 @@ final class FailureLog {
 
     private let store: FailureStore
     private var unsent: [FailureStore.Group: [Subject: [Entry]]] = [:]
-    /// The failures that came too fast to be kept, or whose write failed.
-    private(set) var droppedCount: UInt64 = 0
+    private let tally: Tally
 
-    init(store: FailureStore) {
-        self.store = store
+    init(store: FailureStore, tally: Tally) {
+        (self.store, self.tally) = (store, tally)
     }
 
     func note(_ verdict: Verdict, of proof: Proof, on call: CallKind, among group: FailureStore.Group) {
         let subjects = (count: unsent[group]?.count ?? 0, entries: unsent[group]?[proof.subject]?.count ?? 0)
         guard subjects.entries > 0 || subjects.count < Self.maxSubjects else {
-            droppedCount += 1
+            tally.activity.droppedFailures += 1
             return
         }
         if subjects.entries == FailureStore.keptForEachSubject { unsent[group]?[proof.subject]?.removeFirst() }
@@ -42,7 +41,7 @@ final class FailureLog {
             do {
                 try await store.add(entries.mapValues { $0.map(Self.stored) }, among: group)
             } catch {
-                droppedCount += UInt64(entries.values.joined().count)
+                tally.activity.droppedFailures += UInt64(entries.values.joined().count)
             }
         }
     }

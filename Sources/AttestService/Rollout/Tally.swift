@@ -40,10 +40,23 @@ package struct Outcome: Hashable, Sendable {
     }
 }
 
+/// The counts that only the metrics show.
+package struct Activity: Sendable {
+    package var admissions: [Admission: UInt64] = [:]
+    package var refreshes: [RiskRefresher.Ending: UInt64] = [:]
+    /// As of the last look at Redis. Nil where no refresher runs.
+    package var refreshBacklog: Int?
+    /// The failures that came too fast to be kept, or whose write failed.
+    package var droppedFailures: UInt64 = 0
+
+    package init() {}
+}
+
 /// One app's counts on one lane. Calls only add in memory; `flush` passes the counts on to Redis.
 final class Tally {
     private let store: StatsStore
     private(set) var totals: [Outcome: UInt64] = [:]
+    var activity = Activity()
     private var totalsAtLastFlush: [Outcome: UInt64] = [:]
     private var unsentByMinute: [Int: [String: UInt64]] = [:]
 

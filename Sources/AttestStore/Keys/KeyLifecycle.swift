@@ -27,7 +27,8 @@ extension KeyStore {
     /// Nil if there is no such key.
     package func revoke(_ id: KeyID) -> StoreOperation<EnrolledKey?> {
         StoreOperation(
-            redis.send(RedisCommand(KeyScripts.revoke, keyCount: 1).adding(keyspace.key(id))), interpret: Self.key)
+            redis.send(RedisCommand(KeyScripts.revoke, keyCount: 1).adding(keyspace.key(id)).durable()),
+            interpret: Self.key)
     }
 
     /// Erases the subject's keys with their receipts and places in `queue`, and returns their number.
@@ -50,7 +51,7 @@ extension KeyStore {
         let erasures = ids.map { id in
             let command = RedisCommand(KeyScripts.erase, keyCount: 3)
                 .adding(each: [keyspace.key(id), keyspace.receipt(id), keyspace.assertions(of: id), subject.bytes])
-            return StoreOperation(redis.send(command)) { $0 == .integer(1) ? id : nil }
+            return StoreOperation(redis.send(command.durable())) { $0 == .integer(1) ? id : nil }
         }
         return try await values(of: erasures).compactMap { $0 }
     }
@@ -64,7 +65,7 @@ extension KeyStore {
             let command = RedisCommand(script, keyCount: 2).adding(keyspace.key(new.id))
                 .adding(keyspace.receipt(new.id)).adding(new.key.record)
                 .adding(new.receipt.map(ReceiptStore.record) ?? [])
-            return StoreOperation(redis.send(command), interpret: Self.key)
+            return StoreOperation(redis.send(command.durable()), interpret: Self.key)
         }
         let existing = try await values(of: writes)
         // Added again, in case the subject was erased meanwhile. The keys are stored, so a failure here is not theirs.

@@ -37,6 +37,16 @@ enum KeyScripts {
             return existing
             """)
 
+    /// KEYS: key. A GET that, if it finds nothing, makes a write that leaves nothing, for the replicas to confirm.
+    static let findAsPrimary = RedisScript(
+        """
+        local record = redis.call('GET', KEYS[1])
+        if record then return record end
+        redis.call('SET', KEYS[1], '')
+        redis.call('DEL', KEYS[1])
+        return false
+        """)
+
     /// KEYS: key. Returns the record, if there is one.
     static let revoke = RedisScript(
         fields + """

@@ -45,6 +45,14 @@ package struct KeyStore {
         StoreOperation(redis.send(RedisCommand("GET").adding(address.name)), interpret: Self.key)
     }
 
+    /// A primary that has been replaced can still answer, and lacks the newest keys. Where writes wait for replicas,
+    /// this looks again in a way that only a primary with its replicas can answer.
+    package func confirmAbsence(at address: Address) -> StoreOperation<EnrolledKey?>? {
+        guard redis.settings.minReplicas > 0 else { return nil }
+        let command = RedisCommand(KeyScripts.findAsPrimary, keyCount: 1).adding(address.name)
+        return StoreOperation(redis.send(command.durable()), interpret: Self.key)
+    }
+
     /// In one round trip, and in the same order.
     package func find(_ ids: [KeyID]) async throws(StoreUnavailable) -> [EnrolledKey?] {
         try await values(of: ids.map { find($0) })
@@ -66,7 +74,7 @@ package struct KeyStore {
             ? RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(address.name).adding(request)
             : RedisCommand(KeyScripts.advanceCounterAndDraw, keyCount: 2).adding(address.name)
                 .adding(keyspace.assertions(of: address.id)).adding(request).adding(Int(perMinute))
-        return StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in
+        return StoreOperation(redis.send(command.durable())) { (reply) throws(StoreUnavailable) in
             switch reply {
             case .integer(-1): .accepted
             case .integer(-2): .keyGone

@@ -37,7 +37,8 @@ package struct ReceiptStore {
         Set(receipts.flatMap(\.signerCertificates)).map { certificate in
             let name = keyspace.certificate(digest: PackedReceipt.digest(of: certificate))
             return redis.perform(
-                RedisCommand("SET").adding(name).adding(PackedReceipt.record(ofCertificate: certificate)).adding("NX"))
+                RedisCommand("SET").adding(name).adding(PackedReceipt.record(ofCertificate: certificate)).adding("NX")
+                    .durable())
         }
     }
 }

@@ -46,7 +46,8 @@ struct SubjectIndex {
     }
 
     func add(_ id: KeyID, to subject: Subject) -> StoreOperation<Void> {
-        redis.perform(RedisCommand(Self.add, keyCount: 1).adding(keyspace.index(of: subject)).adding(id.bytes))
+        redis.perform(
+            RedisCommand(Self.add, keyCount: 1).adding(keyspace.index(of: subject)).adding(id.bytes).durable())
     }
 
     func remove(_ ids: [KeyID], from subject: Subject) -> StoreOperation<Void> {

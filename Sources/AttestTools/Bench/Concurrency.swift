@@ -1,9 +1,9 @@
-import AttestNetworking
+package import AttestNetworking
 import Dispatch
 
 extension EventLoop {
     /// Runs `count` tasks on this loop and waits for all of them. Throws the first error.
-    func concurrently(_ count: Int, _ body: @escaping (Int) async throws -> Void) async throws {
+    package func concurrently(_ count: Int, _ body: @escaping (Int) async throws -> Void) async throws {
         guard count > 0 else { return }
         let done = Promise<Void>()
         var running = count

@@ -15,25 +15,14 @@ func bareVerificationTime() -> Duration {
     return times.reduce(.zero, +) / times.count
 }
 
-/// User and system time, with that of children that have ended, such as Redis's rewrites of its file.
-func cpuTime(ofProcess pid: Int32) throws(SystemFailure) -> Duration {
-    let usage = try ProcessUsage(of: pid)
-    return usage.cpuTime + usage.childrenCPUTime
-}
-
 extension RedisClient {
     /// Leaves out the buffers of clients and of the append-only file, which come and go with the load.
     func bytesInUse() async throws -> Int {
-        guard case .bytes(let text) = try await send(RedisCommand("INFO").adding("memory")).value else {
-            throw ToolFailure("Redis did not report its memory")
-        }
+        let facts = try await send(RedisCommand("INFO").adding("memory")).value.infoFields
         func figure(_ name: String) throws(ToolFailure) -> Int {
-            let lines = String(decoding: text, as: UTF8.self).split(whereSeparator: \.isNewline)
-            guard
-                let value = lines.first(where: { $0.hasPrefix("\(name):") }).flatMap({
-                    Int($0.dropFirst(name.count + 1))
-                })
-            else { throw ToolFailure("Redis did not report \(name)") }
+            guard let value = facts[name].flatMap({ Int($0) }) else {
+                throw ToolFailure("Redis did not report \(name)")
+            }
             return value
         }
         return try figure("used_memory") - figure("mem_clients_normal") - figure("mem_aof_buffer")

@@ -4,12 +4,16 @@ import AttestServer
 import AttestSystem
 import AttestTools
 import FoundationEssentials
+import Glibc
 
 extension Command {
     static var serve: Command {
         Command(
             name: "serve", summary: "Run the server",
-            details: "Give --config or --dev. SIGTERM or Ctrl-C lets the calls in flight finish, then exits with 0.",
+            details: """
+                Give --config or --dev. SIGTERM or Ctrl-C lets the calls in flight finish, then exits with 0.
+                SIGHUP reloads the certificates, callers and apps.
+                """,
             options: [
                 Option("--config", "FILE", help: "The configuration"),
                 Option("--dev", help: "Need no file: trust a test authority, kept in ./\(DevelopmentFolder.usualPath)"),
@@ -30,10 +34,11 @@ private func runServer(_ arguments: Arguments) throws {
     let verifyAt = try arguments.value("--verify-at", "an RFC 3339 time, such as 2026-04-21T18:13:17Z") {
         Date(rfc3339: $0.utf8)
     }
-    TerminationSignals.hold()
+    ControlSignals.hold()
     let development = try developmentFolder(arguments)
     defer { withExtendedLifetime(development) {} }
-    let configuration = try Configuration(file: development?.configurationFile ?? arguments["--config"] ?? "")
+    let file = development?.configurationFile ?? arguments["--config"] ?? ""
+    let configuration = try Configuration(file: file)
     guard verifyAt == nil || configuration.listen.isLoopback else {
         throw Misuse(
             "--verify-at accepts expired proofs, so it serves loopback only, and listen is \(configuration.listen)")
@@ -43,7 +48,7 @@ private func runServer(_ arguments: Arguments) throws {
     if let development {
         Console.output.write(development.welcome(to: server.endpoint, program: CommandLine.arguments[0]))
     }
-    TerminationSignals.wait()
+    while ControlSignals.wait() == SIGHUP { server.reload(from: file) }
     Log.standardError.info("draining")
     server.stop()
     Log.standardError.info("stopped")
@@ -56,7 +61,8 @@ private func developmentFolder(_ arguments: Arguments) throws -> DevelopmentFold
         return nil
     }
     guard listen?.isLoopback != false else { throw Misuse("--dev trusts a test authority, so it serves loopback only") }
+    var options = DevelopmentFolder.Options()
+    (options.metricsPort, options.standsInForApple) = (listen == nil ? Configuration.usualMetricsPort : 0, true)
     return try DevelopmentFolder(
-        at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen,
-        metricsPort: listen == nil ? Configuration.usualMetricsPort : 0, standsInForApple: true)
+        at: DevelopmentFolder.usualPath, listen: listen ?? Configuration.usualListen, options: options)
 }

@@ -1,3 +1,4 @@
+import AttestGRPC
 import AttestTools
 
 /// The options of the commands that drive a server with simulated devices.
@@ -14,19 +15,22 @@ extension Target {
                 help: "A test authority that it trusts (default: \(DevelopmentFolder.usualAuthorityFile))"),
             Option("--app", "NAME", help: "Its app (default: \(DevelopmentFolder.app))"),
             Option("--app-id", "ID", help: "That app's App ID (default: \(DevelopmentFolder.appID))"),
-        ]
+        ] + ServerAddress.accessOptions
     }
 
-    init(_ arguments: Arguments, keepsReceipts: Bool = true) throws(Misuse) {
+    init(_ arguments: Arguments, options: DevelopmentFolder.Options = .init()) throws(Misuse) {
         guard let address = try arguments.endpoint("--address") else {
-            if let stray = Self.addressOptions.first(where: { arguments.has($0.name) }) {
+            if let stray = Self.addressOptions.first(where: { arguments.has($0.name) && $0.name != "--tls" }) {
                 throw Misuse("\(stray.name) goes with --address")
             }
-            self = .temporary(keepsReceipts: keepsReceipts)
+            var options = options
+            options.usesTLS = arguments.has("--tls")
+            self = .temporary(options)
             return
         }
         self = .running(
-            at: address, authorityFile: arguments["--authority"] ?? DevelopmentFolder.usualAuthorityFile,
+            at: try ServerAddress(address, arguments),
+            authorityFile: arguments["--authority"] ?? DevelopmentFolder.usualAuthorityFile,
             app: arguments["--app"] ?? DevelopmentFolder.app, appID: arguments["--app-id"] ?? DevelopmentFolder.appID)
     }
 }

@@ -1,9 +1,12 @@
 import AttestEncoding
 import AttestNetworking
+import AttestSystem
+import FoundationEssentials
 
 /// The options that a command was given.
 struct Arguments {
     private var values: [String: String] = [:]
+    private var fromEnvironment: [String: (variable: String, value: String)] = [:]
     private(set) var operand: String?
 
     /// Reads `--name value` and `--name=value`. After `--`, an operand may start with a dash.
@@ -35,24 +38,41 @@ struct Arguments {
             } else if value != nil {
                 throw Misuse("\(option.name) takes no value")
             }
-            guard values.updateValue(value ?? "", forKey: option.name) == nil else {
+            guard values.updateValue(value ?? "true", forKey: option.name) == nil else {
                 throw Misuse("\(option.name) is given twice")
             }
+        }
+        for option in command.options where values[option.name] == nil {
+            guard let name = option.variable, let value = ProcessInfo.processInfo.environment[name], !value.isEmpty
+            else { continue }
+            fromEnvironment[option.name] = (name, value)
         }
     }
 
     subscript(name: String) -> String? {
-        values[name]
+        values[name] ?? fromEnvironment[name]?.value
     }
 
+    /// On the command line.
     func has(_ name: String) -> Bool {
         values[name] != nil
     }
 
     func value<Value>(_ name: String, _ expected: String, _ parse: (String) -> Value?) throws(Misuse) -> Value? {
-        guard let text = values[name] else { return nil }
-        guard let value = parse(text) else { throw Misuse("\(name): expected \(expected), saw \(quoted(text))") }
+        guard let text = self[name] else { return nil }
+        guard let value = parse(text) else {
+            throw Misuse("\(source(of: name)): expected \(expected), saw \(quoted(text))")
+        }
         return value
+    }
+
+    /// What `parse` makes of the text of the file that the option names.
+    func file<Value>(_ name: String, _ parse: (String) throws -> Value) throws(Misuse) -> Value? {
+        do {
+            return try self[name].map { try parse(Files.readText($0)) }
+        } catch {
+            throw Misuse("\(source(of: name)): \(error)")
+        }
     }
 
     func integer(_ name: String, in range: ClosedRange<Int>) throws(Misuse) -> Int? {
@@ -66,7 +86,7 @@ struct Arguments {
     }
 
     func truth(_ name: String) throws(Misuse) -> Bool? {
-        try value(name, "true or false", truthValue)
+        try value(name, "true or false") { ["1": true, "0": false][$0] ?? truthValue(of: $0) }
     }
 
     func duration(_ name: String, in range: ClosedRange<Duration>) throws(Misuse) -> Duration? {
@@ -75,5 +95,9 @@ struct Arguments {
 
     func endpoint(_ name: String) throws(Misuse) -> Endpoint? {
         try value(name, "host:port, such as 127.0.0.1:50051") { Endpoint(hostAndPort: $0) }
+    }
+
+    private func source(of name: String) -> String {
+        fromEnvironment[name]?.variable ?? name
     }
 }

@@ -18,9 +18,12 @@ struct Option {
     let name: String
     /// Such as `FILE`. Nil for a flag that takes no value.
     let placeholder: String?
+    /// The environment variable that counts when the option is not given.
+    let variable: String?
     let help: String
 
-    init(_ name: String, _ placeholder: String? = nil, help: String) {
+    init(_ name: String, _ placeholder: String? = nil, variable: String? = nil, help: String) {
+        self.variable = variable
         self.name = name
         self.placeholder = placeholder
         self.help = help

@@ -2,7 +2,12 @@ extension Command {
     /// `path` is the command as it is typed, such as `attestd config check`.
     func help(as path: String) -> String {
         var sections = [summary]
-        let flags = options.map { ([$0.name, $0.placeholder].compactMap { $0 }.joined(separator: " "), $0.help) }
+        let flags = options.map { option in
+            (
+                [option.name, option.placeholder].compactMap { $0 }.joined(separator: " "),
+                option.help + (option.variable.map { " [\($0)]" } ?? "")
+            )
+        }
         if case .group(let commands) = body {
             sections.append("Usage: \(path) COMMAND [options]")
             sections.append("Commands:\n" + Self.table(commands.map { ($0.name, $0.summary) }))

@@ -1,7 +1,7 @@
 import Glibc
 
-/// SIGTERM and SIGINT, held back until a thread asks for them.
-package enum TerminationSignals {
+/// SIGTERM, SIGINT and SIGHUP, held back until a thread asks for them.
+package enum ControlSignals {
     /// Call before any other thread starts, since threads inherit the mask.
     package static func hold() {
         var signals = signalSet
@@ -22,6 +22,7 @@ package enum TerminationSignals {
         sigemptyset(&signals)
         sigaddset(&signals, SIGTERM)
         sigaddset(&signals, SIGINT)
+        sigaddset(&signals, SIGHUP)
         return signals
     }
 }

@@ -1,0 +1,23 @@
+/// What a call shows of who made it.
+package struct Credentials: Sendable {
+    /// The header's value.
+    package let authorization: [UInt8]?
+    /// The DNS names and URIs in the client's verified certificate.
+    package let certificateNames: [[UInt8]]
+
+    package init(authorization: [UInt8]?, certificateNames: [[UInt8]]) {
+        (self.authorization, self.certificateNames) = (authorization, certificateNames)
+    }
+}
+
+/// Whoever a gate has let in.
+package protocol Principal: AnyObject, Sendable {
+    var name: String { get }
+    /// Whether it may touch what has this name.
+    func reaches(_ resource: String) -> Bool
+}
+
+/// Judges a call by its headers, before any of its message is kept.
+package protocol Gate: Sendable {
+    func admit(_ credentials: Credentials, to service: String) throws(Status) -> any Principal
+}

@@ -1,0 +1,146 @@
+import AttestAPI
+import AttestEncoding
+import AttestGRPC
+import AttestNetworking
+import AttestRedis
+import AttestService
+import AttestSimulator
+import AttestStore
+import AttestSystem
+import AttestVerifier
+
+/// The simulated users of a benchmark, and the calls that they make. All of this happens off the clock.
+final class Population {
+    /// Enough to measure a key's memory. The others are imported, which is thirty times quicker.
+    private static let mostAttested = 5000
+
+    private let plan: BenchPlan
+    private let session: Session
+    private let driver: LoadDriver
+    private var users: [SimulatedUser] = []
+    /// The keys take turns, across all rounds.
+    private var turn = 0
+
+    init(_ plan: BenchPlan, _ session: Session, driver: LoadDriver) {
+        (self.plan, self.session, self.driver) = (plan, session, driver)
+    }
+
+    /// Returns what Redis holds for each key, if it can be asked.
+    func enrol() async throws -> Int? {
+        let redis = session.ownServer.map {
+            RedisClient(RedisSettings(endpoint: $0.redis), on: session.loop, log: .silent)
+        }
+        defer { redis?.close() }
+        let progress = Progress("enrolling", total: plan.keys)
+        var readings: [(keys: Int, bytes: Int)] = []
+        while users.count < min(plan.keys, Self.mostAttested) {
+            let batch = try session.makeUsers(min(250, plan.keys - users.count))
+            guard try await driver.closedLoop(attestations(of: batch), concurrency: 128).shedLatencies.isEmpty else {
+                throw ToolFailure("the server is too busy to enrol keys")
+            }
+            users += batch
+            progress.advance(by: batch.count)
+            if let redis { readings.append((users.count, try await redis.bytesInUse())) }
+        }
+        while users.count < plan.keys {
+            let batch = try session.makeUsers(min(ExportPage.maxKeys, plan.keys - users.count))
+            let keys = batch.map {
+                PortableKey(EnrolledKey(publicKey: $0.device.publicKey, subject: $0.subject, attestedAt: nil))
+            }
+            let request = ImportKeysRequest(app: session.app, keys: keys, isDryRun: false)
+            if let problem = try await KeyRPC.importKeys.call(request, on: driver.channels[0]).problems.first {
+                throw ToolFailure("a key was not imported: \(escaped(problem.value))")
+            }
+            users += batch
+            progress.advance(by: batch.count)
+        }
+        // From after the first batch, so that what Redis allocates only once is not counted for the keys.
+        guard readings.count > 1, let first = readings.first, let last = readings.last else { return nil }
+        return (last.bytes - first.bytes) / (last.keys - first.keys)
+    }
+
+    func calls(_ count: Int) async throws -> [PreparedCall] {
+        let progress = Progress("signing", total: count)
+        var calls: [PreparedCall] = []
+        while calls.count < count {
+            let wanted = min(5000, users.count, count - calls.count)
+            calls +=
+                plan.workload == .attest
+                ? try await attestations(of: session.makeUsers(wanted)) : try await assertions(wanted)
+            progress.advance(by: wanted)
+        }
+        return calls
+    }
+
+    /// It passes every check but the last, so it costs as much as a good one and can be sent for ever.
+    func repeatableAttestation() throws -> PreparedCall {
+        let request = try session.makeUsers(1)[0].attestation(challenge: Array("never issued".utf8))
+        return PreparedCall(line: 0, request: request.encoded, expectation: .attestation(.challengeUnknown))
+    }
+
+    private func attestations(of batch: [SimulatedUser]) async throws -> [PreparedCall] {
+        let challenges = try await challenges(for: .attest, of: batch)
+        let firstLine = turn
+        turn += batch.count
+        return parallelMap(batch.count) {
+            let request = batch[$0].attestation(challenge: challenges[$0])
+            return PreparedCall(line: firstLine + $0, request: request.encoded, expectation: .attestation(.ok))
+        }
+    }
+
+    /// No more than there are keys.
+    private func assertions(_ count: Int) async throws -> [PreparedCall] {
+        let (turns, workload) = (Array(turn..<turn + count), plan.workload)
+        turn += count
+        let lines = turns.map { $0 % users.count }
+        let batch = lines.map { users[$0] }
+        let challenges = try await challenges(for: .assert, of: batch)
+        // 37 has no factor in common with 100, so the kinds are spread out.
+        let kinds = turns.map { workload == .mix ? $0 * 37 % 100 : 99 }
+        var calls = parallelMap(count) { index in
+            var call = Self.assertion(
+                by: batch[index], challenge: challenges[index], line: lines[index], kind: kinds[index])
+            if workload == .challengeAssert {
+                call.challengeRequest =
+                    ChallengeRequest(app: batch[index].app, subject: batch[index].subject, purpose: .assert).encoded
+            }
+            return call
+        }
+        for line in lines { users[line].device.counter += 1 }
+        let places = kinds.indices.filter { kinds[$0] == 0 }
+        let nextTurn = turn
+        for (place, call) in zip(places, try await attestations(of: session.makeUsers(places.count))) {
+            calls[place] = call
+        }
+        turn = nextTurn
+        return calls
+    }
+
+    private static func assertion(by user: SimulatedUser, challenge: [UInt8], line: Int, kind: Int) -> PreparedCall {
+        var user = user
+        let (fault, reason): (AssertionFault?, Reason) =
+            switch kind {
+            case 1...5: (.otherKey, .signatureInvalid)
+            case 6...7: (.repeatedCounter, .counterReplayed)
+            case 8...9: (.truncated, .malformed)
+            default: (nil, .ok)
+            }
+        // The one counter that is used even if all of the key's calls were shed.
+        if fault == .repeatedCounter { user.device.counter = 0 }
+        let request = user.assertion(challenge: challenge, fault: fault).encoded
+        return PreparedCall(
+            line: line, request: request,
+            expectation: fault == nil ? .verified(counter: user.device.counter) : .refused(reason))
+    }
+
+    private func challenges(for purpose: ChallengePurpose, of batch: [SimulatedUser]) async throws -> [[UInt8]] {
+        var challenges = [[UInt8]](repeating: [], count: batch.count)
+        let (slots, channels) = (min(128, batch.count), driver.channels)
+        try await session.loop.concurrently(slots) { slot in
+            for index in stride(from: slot, to: batch.count, by: slots) {
+                challenges[index] = try await batch[index].challenge(for: purpose, on: channels[slot % channels.count])
+            }
+        }
+        return challenges
+    }
+}

@@ -1,0 +1,79 @@
+import AttestEncoding
+import AttestNetworking
+import AttestSystem
+import AttestTools
+import Glibc
+
+/// One fault at a time, each after the last has healed, until there have been enough faults and calls.
+struct Run: Sendable {
+    private static let users = 96
+    private static let timeLimit = Duration.seconds(30 * 60)
+
+    let program: String
+    let layout: RedisLayout
+    let calls: Int
+    let faults: Int
+    let plantsRollback: Bool
+
+    /// With a planted fault, it passes if every kind of violation is caught.
+    func perform() throws -> Bool {
+        let (folder, loop) = (try Files.makeTemporaryFolder(), EventLoop(label: "chaos"))
+        var hasPassed = false
+        do {
+            hasPassed = try loop.blockingRun { try await perform(in: folder, on: loop) }
+        } catch {
+            Console.error.write("\(error)")
+        }
+        if hasPassed { Files.removeFolder(folder) } else { Console.error.write("The logs are in \(escaped(folder)).") }
+        return hasPassed
+    }
+
+    private func perform(in folder: String, on loop: EventLoop) async throws -> Bool {
+        let redis = try RedisGroup(layout, in: folder, on: loop)
+        let fleet = try Fleet(of: program, on: redis, in: folder, loop: loop)
+        defer { for member in fleet.servers + redis.sentinels + redis.nodes { member.send(SIGKILL) } }
+        try await redis.start()
+        try await fleet.start()
+        try await fleet.waitUntilServing()
+        let traffic = Traffic(on: fleet)
+        try await loop.concurrently(Self.users + 1) { task in
+            guard task == 0 else { return try await traffic.runUsers() }
+            defer { traffic.stop() }
+            try await makeTrouble(for: fleet, and: redis, watching: traffic.history)
+        }
+        let enrolments = try await traffic.checkEnrolments()
+        let history = traffic.history
+        let outcomes = history.outcomes.sorted { $0.value > $1.value }.map { "\($0) \($1)" }.joined(separator: ", ")
+        Console.output.write(
+            "\(layout): \(history.calls) calls, \(history.replays) replays, \(enrolments) enrolments, \(faults) faults\n"
+                + "  \(outcomes)")
+        for violation in History.Violation.allCases {
+            let cases = history.violations[violation] ?? []
+            Console.output.write(
+                "  \(violation.rawValue): \(cases.first.map { "\(cases.count) times, as \($0)" } ?? "never")")
+        }
+        return history.violations.count == (plantsRollback ? History.Violation.allCases.count : 0)
+            && history.outcomes["OK", default: 0] > history.calls / 10
+    }
+
+    private func makeTrouble(for fleet: Fleet, and redis: RedisGroup, watching history: History) async throws {
+        let deadline = Moment.now + Self.timeLimit
+        func wait(forCalls count: Int) async throws {
+            while history.calls < count {
+                guard Moment.now < deadline else { throw ChaosFailure(description: "the run is past its time limit") }
+                await fleet.loop.sleep(for: .milliseconds(50))
+            }
+        }
+        let kinds = Fault.allCases.filter { $0.applies(to: layout) }
+        for number in 0..<faults {
+            try await wait(forCalls: max(history.calls + 2000, calls * (number + 1) / (faults + 1)))
+            let fault = kinds[number % kinds.count]
+            Console.error.write("\(number + 1) of \(faults), after \(history.calls) calls: \(fault.rawValue)")
+            try await fault.inflict(on: fleet, and: redis)
+            try await redis.waitUntilHealthy()
+            try await fleet.waitUntilServing()
+        }
+        if plantsRollback { await redis.rollBack() }
+        try await wait(forCalls: max(calls, history.calls + 2000))
+    }
+}

@@ -1,0 +1,101 @@
+import AttestAPI
+import AttestGRPC
+import AttestNetworking
+import AttestService
+import AttestSimulator
+import AttestStore
+import AttestTools
+import AttestVerifier
+
+/// Users who enrol and assert on any server, and attackers who replay what they see.
+final class Traffic {
+    let history = History()
+    private let fleet: Fleet
+    private var acknowledged: [SimulatedUser] = []
+    private var isStopped = false
+
+    init(on fleet: Fleet) {
+        self.fleet = fleet
+    }
+
+    func stop() {
+        isStopped = true
+    }
+
+    /// One user after another, each for a few hundred assertions.
+    func runUsers() async throws {
+        while !isStopped {
+            var user = try SimulatedUser(
+                app: Fleet.app, device: SimulatedDevice(authority: fleet.authority, appID: Fleet.appID))
+            guard let challenge = await challenge(for: .attest, of: user) else { continue }
+            let request = user.attestation(challenge: challenge)
+            let verdict = await call(AppAttestRPC.attest, request)?.verdict
+            history.record(verdict, of: request.proof, isHonest: true)
+            guard verdict?.isVerified == true else { continue }
+            acknowledged.append(user)
+            var sent: [AssertRequest] = []
+            for _ in 0..<Int.random(in: 1...400) where !isStopped { try await takeTurn(&user, sent: &sent) }
+        }
+    }
+
+    /// Call once all is calm.
+    func checkEnrolments() async throws -> Int {
+        for user in acknowledged {
+            let request = SubjectRequest(app: Fleet.app, subject: user.subject)
+            let keys = try await KeyRPC.explain.call(request, on: fleet.channels[0]).keys
+            if keys.map(\.publicKey) != [user.device.publicKey] {
+                history.report(.enrolmentLost, "\(user.device.publicKey.id)")
+            }
+        }
+        return acknowledged.count
+    }
+
+    private func takeTurn(_ user: inout SimulatedUser, sent: inout [AssertRequest]) async throws {
+        guard let challenge = await challenge(for: .assert, of: user) else { return }
+        let request = user.assertion(challenge: challenge)
+        if Int.random(in: 0..<20) == 0 {
+            // A copy races the original, so either or neither may win.
+            try await fleet.loop.concurrently(2) { _ in await self.assert(request, isHonest: false) }
+        } else {
+            await assert(request, isHonest: true)
+        }
+        sent.append(request)
+        guard let old = sent.suffix(Bool.random() ? 1 : 400).randomElement() else { return }
+        switch Int.random(in: 0..<20) {
+        // The same bytes again.
+        case 0...2: await assert(old, isHonest: false)
+        // A new counter over an old challenge.
+        case 3...4: await assert(user.assertion(challenge: old.proof.challenge), isHonest: false)
+        // The same assertion where only its counter can stop it.
+        case 5...6:
+            var bare = old
+            bare.proof.challenge = []
+            await assert(bare, isHonest: false)
+        default: break
+        }
+    }
+
+    private func assert(_ request: AssertRequest, isHonest: Bool) async {
+        history.record(await call(AppAttestRPC.assert, request)?.verdict, of: request.proof, isHonest: isHonest)
+    }
+
+    private func challenge(for purpose: ChallengePurpose, of user: SimulatedUser) async -> [UInt8]? {
+        let request = ChallengeRequest(app: user.app, subject: user.subject, purpose: purpose)
+        guard let response = await call(AppAttestRPC.challenge, request) else { return nil }
+        history.count(response.challenge == nil ? response.reason.name : "challenges")
+        return response.challenge?.text
+    }
+
+    private func call<Request: WireMessage, Response: WireMessage>(_ rpc: RPC<Request, Response>, _ request: Request)
+        async -> Response?
+    {
+        do {
+            return try await rpc.call(request, on: fleet.channels[.random(in: fleet.channels.indices)])
+        } catch {
+            history.count("\(Status(error.code, ""))")
+            if ![.unavailable, .deadlineExceeded].contains(error.code) { history.report(.deviceBlamed, "\(error)") }
+            await fleet.loop.sleep(for: .milliseconds(20))
+            return nil
+        }
+    }
+}
