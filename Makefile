@@ -9,12 +9,13 @@ swift_files := Package.swift Sources Tests
 # The program carries Swift's runtime. Run-time exclusivity checks are costly, and stay on in the Swift tests.
 release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
 
+PREFIX = /usr/local
 # For each Redis set-up in a chaos run, and for each parser that is fuzzed.
 CALLS = 400000
 FAULTS = 10
 SECONDS_EACH = 600
 
-.PHONY: build run demo test chaos fuzz lint format generate clean
+.PHONY: build run demo install package test chaos fuzz sanitize lint format generate clean
 
 build:
 	@Scripts/setup build
@@ -25,6 +26,13 @@ run: build
 
 demo: build
 	@$(attestd) demo
+
+install: build
+	Scripts/install "$(DESTDIR)$(PREFIX)"
+
+package: build
+	@Scripts/setup package
+	Scripts/package
 
 test: build $(stubs)
 	@Scripts/setup test
@@ -42,12 +50,16 @@ fuzz:
 	@Scripts/setup build
 	Scripts/fuzz $(SECONDS_EACH)
 
+sanitize:
+	@Scripts/setup build
+	Scripts/sanitize
+
 lint: $(stubs)
 	@Scripts/setup lint
 	swift format lint --strict --recursive --parallel $(swift_files)
 	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
 	Scripts/generate --check
-	shellcheck Scripts/setup Scripts/generate Scripts/fuzz .ci/run
+	shellcheck Scripts/* Deploy/debian/* .ci/run
 	$(venv)/bin/ruff check
 	$(venv)/bin/ruff format --check
 	$(venv)/bin/mypy

@@ -4,9 +4,12 @@ It needs grpcio, and stubs made from Protos/: see docs/rollout.md.
 """
 
 import argparse
+import os
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import grpc
 from attestd.v1 import rollout_pb2, rollout_pb2_grpc, verdict_pb2
@@ -92,6 +95,33 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
+def connect(address: str) -> grpc.Channel:
+    """With the environment variables that attestd's own commands read."""
+
+    def read(variable: str) -> bytes | None:
+        return Path(os.environ[variable]).read_bytes() if os.environ.get(variable) else None
+
+    files = [read(f"ATTESTD_{name}_FILE") for name in ("CA", "KEY", "CERTIFICATE")]
+    token = (os.environ.get("ATTESTD_TOKEN") or (read("ATTESTD_TOKEN_FILE") or b"").decode("utf-8-sig")).strip()
+    name = os.environ.get("ATTESTD_SERVER_NAME")
+    if any(files) or name or os.environ.get("ATTESTD_TLS", "").lower() in ("1", "true", "yes", "on"):
+        options = [("grpc.ssl_target_name_override", name)] if name else []
+        channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(*files), options)
+    else:
+        channel = grpc.insecure_channel(address)
+    return grpc.intercept_channel(channel, Bearer(token)) if token else channel
+
+
+class Bearer(grpc.UnaryUnaryClientInterceptor):
+    """gRPC's own call credentials work only over TLS, and a mesh may do the encrypting."""
+
+    def __init__(self, token: str) -> None:
+        self.metadata = (("authorization", f"Bearer {token}"),)
+
+    def intercept_unary_unary(self, continuation: Any, details: Any, request: Any) -> Any:
+        return continuation(details._replace(metadata=self.metadata), request)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--address", default="127.0.0.1:50051", help="an attestd")
@@ -103,7 +133,7 @@ def main() -> int:
     options = parser.parse_args()
     if not (0 < options.threshold <= 1 and 0 < options.hold <= 86400 and all(0 < s <= 100 for s in options.steps)):
         parser.error("--threshold is a share up to 1, --hold is up to 86400, and --steps are up to 100; none may be 0")
-    with grpc.insecure_channel(options.address) as channel:
+    with connect(options.address) as channel:
         service = rollout_pb2_grpc.RolloutServiceStub(channel)
         try:
             return Controller(

@@ -2,6 +2,8 @@ import os
 import signal
 import socket
 import ssl
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from attestd.v1 import (
 from certificates import Identity
 from cryptography import x509
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
-from support import APP, attestd, eventually, write_config
+from support import APP, REPOSITORY, attestd, eventually, write_config
 
 TOKEN, NEXT_TOKEN = "a-token-0123456789", "b-token-0123456789"
 ALL = ["AppAttestService", "DeviceCheckService", "RolloutService", "KeyService"]
@@ -119,6 +121,9 @@ def test_commands_take_flags_and_variables_and_a_caller_shows_all_it_has(serve, 
 
     assert run(ATTESTD_TOKEN=TOKEN) == run("--token-file", str(tmp_path / "token"), ATTESTD_TOKEN="wrong") == "fine"
     assert "UNAUTHENTICATED" in run()
+    controller = [sys.executable, REPOSITORY / "Deploy/controller/controller.py", "--address", server.address]
+    environment = os.environ | variables | {"ATTESTD_TOKEN": TOKEN, "PYTHONPATH": str(REPOSITORY / ".build/python")}
+    assert b"NOT_FOUND" in subprocess.run([*controller, "--app", "x"], env=environment, capture_output=True).stdout
     assert "hostname mismatch" in run("--token", TOKEN, "--server-name", "other.example")
     assert "certificate is refused" in run("--token", TOKEN, "--ca-file", Identity(tmp_path, "other").file)
     assert "check the TLS options" in attestd("rollout", "status", "--address", server.address).stderr

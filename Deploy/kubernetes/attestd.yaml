@@ -1,0 +1,19 @@
+listen: 0.0.0.0:50051
+metrics_listen: 0.0.0.0:9464
+workers: 2 # as the pod's CPU request; without a limit, it would count the node's
+max_connection_age: 5m # so that new pods get their share soon
+tls:
+  certificate_file: /etc/attestd-tls/tls.crt
+  key_file: /etc/attestd-tls/tls.key
+redis:
+  url: ${REDIS_URL}
+callers:
+  - name: backend
+    token: ${BACKEND_TOKEN}
+    services: [AppAttestService, DeviceCheckService]
+  - name: operator
+    token: ${OPERATOR_TOKEN}
+    services: [RolloutService, KeyService]
+apps:
+  - name: shop
+    app_id: ABCDE12345.com.example.shop
