@@ -5,7 +5,7 @@ chaos := .build/release/attestd-chaos $(abspath $(attestd))
 venv := .build/venv
 stubs := .build/python/attestd
 protos := $(wildcard Protos/attestd/v1/*.proto)
-swift_files := Package.swift Sources Tests
+swift_files := Package.swift Examples Sources Tests
 # The program carries Swift's runtime. Run-time exclusivity checks are costly, and stay on in the Swift tests.
 release_flags := --static-swift-stdlib -Xswiftc -use-ld=lld -Xswiftc -enforce-exclusivity=unchecked
 
@@ -15,7 +15,7 @@ CALLS = 400000
 FAULTS = 10
 SECONDS_EACH = 600
 
-.PHONY: build run demo install package test chaos fuzz sanitize lint format generate clean
+.PHONY: build run demo install package test bench chaos fuzz sanitize lint format generate clean
 
 build:
 	@Scripts/setup build
@@ -36,8 +36,12 @@ package: build
 
 test: build $(stubs)
 	@Scripts/setup test
-	swift test
+	swift build --build-tests
+	swift test --skip-build
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
+
+bench: build $(stubs)
+	PYTHONPATH=$(abspath $(dir $(stubs))) $(venv)/bin/python Benchmarks/run.py .build/bench $(PARTS)
 
 chaos: build
 	swift build --configuration release --product attestd-chaos $(release_flags)
@@ -75,7 +79,7 @@ generate:
 clean:
 	rm -rf .build
 
-$(venv)/ready: Tests/requirements.txt
+$(venv)/ready: Benchmarks/requirements.txt Tests/requirements.txt
 	@Scripts/setup python
 	python3 -m venv $(venv)
 	$(venv)/bin/pip install --quiet --disable-pip-version-check --requirement $<

@@ -12,18 +12,20 @@ func module(_ name: String, uses dependencies: Target.Dependency...) -> Target {
     .target(name: name, dependencies: dependencies, swiftSettings: strictness)
 }
 
-func tests(of name: String) -> Target {
+func tests(of name: String, with others: Target.Dependency...) -> Target {
     .testTarget(
-        name: name + "Tests", dependencies: [.target(name: name), "AttestTestSupport"], swiftSettings: strictness)
+        name: name + "Tests", dependencies: [.target(name: name), "AttestTestSupport"] + others,
+        swiftSettings: strictness)
 }
 
 let package = Package(
     name: "attestd",
-    // The server runs on Linux alone. These are the oldest Apple systems with what the library uses.
-    platforms: [.macOS(.v15), .iOS(.v18), .watchOS(.v11)],
+    // The server runs on Linux alone. The verifier needs this macOS, and the client this iOS and watchOS.
+    platforms: [.macOS(.v15), .iOS(.v15), .watchOS(.v9)],
     products: [
         .executable(name: "attestd", targets: ["attestd"]),
         .library(name: "AttestVerifier", targets: ["AttestVerifier"]),
+        .library(name: "AttestClient", targets: ["AttestClient"]),
     ],
     // A target uses only targets further down, and names the nearest ones.
     targets: [
@@ -37,18 +39,21 @@ let package = Package(
         module("AttestService", uses: "AttestStore", "AttestApple"),
         module("AttestStore", uses: "AttestVerifier", "AttestRedis"),
         module("AttestApple", uses: "AttestVerifier", "AttestHTTP"),
-        module("AttestSimulator", uses: "AttestVerifier", "AttestHTTP"),
-        module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "CAttestSearch"),
+        module("AttestSimulator", uses: "AttestVerifier", "AttestHTTP", "AttestClient"),
+        module("AttestClient", uses: .target(name: "CAttestClientDigest", condition: .when(platforms: [.linux]))),
+        module("AttestVerifier", uses: "AttestCrypto", "AttestEncoding", "AttestLocking", "CAttestSearch"),
         module("AttestGRPC", uses: "AttestNetworking", "CAttestHTTP2"),
         module("AttestHTTP", uses: "AttestNetworking", "CAttestCurl", "CAttestHTTP"),
         module("AttestRedis", uses: "AttestNetworking", "CAttestHiredis"),
         module("AttestNetworking", uses: "AttestSystem", "AttestCrypto", "CAttestTLS"),
         module("AttestCrypto", uses: "CAttestOpenSSL"),
-        module("AttestSystem", uses: "AttestEncoding", "CAttestSystem"),
+        module("AttestSystem", uses: "AttestEncoding", "AttestLocking", "CAttestSystem"),
         module("AttestEncoding"),
+        module("AttestLocking"),
 
         .target(name: "CAttestMessages", dependencies: ["CAttestProtobuf"]),
         .target(name: "CAttestSystem"),
+        .systemLibrary(name: "CAttestClientDigest", providers: [.apt(["libssl-dev"])]),
         .systemLibrary(name: "CAttestCSV", providers: [.apt(["libcsv-dev"])]),
         .systemLibrary(name: "CAttestCurl", pkgConfig: "libcurl", providers: [.apt(["libcurl4-openssl-dev"])]),
         // Without pkgConfig, because SwiftPM warns of a flag in hiredis's file. The usual paths are enough.
@@ -68,6 +73,10 @@ let package = Package(
             swiftSettings: strictness),
         .executableTarget(
             name: "attestd-chaos", dependencies: ["AttestTools"], path: "Tests/Chaos", swiftSettings: strictness),
+        .executableTarget(
+            name: "example-app", dependencies: ["AttestClient", "AttestSimulator"], path: "Examples/app",
+            swiftSettings: strictness),
+        tests(of: "AttestClient", with: "AttestServer", "AttestTools"),
         tests(of: "AttestTools"),
         tests(of: "AttestServer"),
         tests(of: "AttestAPI"),

@@ -1,7 +1,7 @@
 import AttestCrypto
 import AttestEncoding
+import AttestLocking
 package import FoundationEssentials
-import Synchronization
 
 /// A DeviceCheck key, and the JWT that all calls share.
 package final class AppleCredentials: Sendable {
@@ -15,7 +15,7 @@ package final class AppleCredentials: Sendable {
     package let teamID: String
     package let keyID: String
     private let key: SigningKey
-    private let cached = Mutex<(token: String, issuedAt: Date)?>(nil)
+    private let cached = Locked<(token: String, issuedAt: Date)?>(nil)
 
     /// The two identifiers must be letters and digits. `pem` is the text of the `.p8` file.
     package init(teamID: String, keyID: String, pem: String) throws(BadKey) {

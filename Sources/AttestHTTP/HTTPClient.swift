@@ -1,6 +1,6 @@
+import AttestLocking
 import CAttestCurl
 import Dispatch
-import Synchronization
 
 /// POSTs through libcurl, which keeps connections for reuse. It works on a thread of its own while it has
 /// transfers, so no handshake or lookup holds up a loop. Callers bound how many they start.
@@ -14,7 +14,7 @@ package final class HTTPClient: @unchecked Sendable {
     private static let started: Void = attest_curl_start()
 
     private let queue = DispatchQueue(label: "attestd.http")
-    private let inbox = Mutex(Inbox())
+    private let inbox = Locked(Inbox())
     private let multi: UnsafeMutableRawPointer?
     private var active: [UnsafeMutableRawPointer?: Transfer] = [:]
 

@@ -1,7 +1,7 @@
+import AttestLocking
 import CAttestSystem
 import Dispatch
 import Glibc
-import Synchronization
 
 /// A serial queue that serves sockets and runs tasks. Objects made on a loop belong to it, and need no locks.
 ///
@@ -21,11 +21,13 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     private struct Inbox {
         var work: [Work] = []
         var isAsleep = false
+        /// Those that `spawn` has started and that have not ended.
+        var tasks = 0
     }
 
     private static let wakeToken: UInt64 = 0
 
-    private let inbox = Mutex(Inbox())
+    private let inbox = Locked(Inbox())
     private let poller = epoll_create1(Int32(EPOLL_CLOEXEC))
     private let waker = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
     private var thread: pthread_t?
@@ -67,7 +69,11 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     /// Starts a task on the loop. Whatever it captures must belong to the loop or be Sendable.
     package func spawn(_ body: @escaping () async -> Void) {
         nonisolated(unsafe) let body = body
-        Task.detached(executorPreference: self) { await body() }
+        inbox.withLock { $0.tasks += 1 }
+        Task.detached(executorPreference: self) { [inbox] in
+            await body()
+            inbox.withLock { $0.tasks -= 1 }
+        }
     }
 
     /// Runs `body` on the loop and blocks until it is done. Not for the loop's own thread.
@@ -88,7 +94,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
         return try result.get()
     }
 
-    /// Ends the loop after the current turn.
+    /// Ends the loop once its tasks have ended.
     package func stop() {
         execute { self.isStopped = true }
     }
@@ -139,7 +145,7 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
     private func runUntilStopped() {
         thread = pthread_self()
         var events = [epoll_event](repeating: epoll_event(), count: 128)
-        while !isStopped {
+        while !isStopped || inbox.withLock({ $0.tasks > 0 || !$0.work.isEmpty }) {
             let maySleep = inbox.withLock { inbox in
                 inbox.isAsleep = inbox.work.isEmpty
                 return inbox.isAsleep
@@ -156,7 +162,6 @@ package final class EventLoop: TaskExecutor, @unchecked Sendable {
                 for action in actions { action() }
             }
         }
-        watchers = [:]
     }
 
     private func runInbox() -> Bool {

@@ -1,4 +1,4 @@
-import Synchronization
+import AttestLocking
 
 /// The jobs that wait for a worker, and the workers that wait for a job.
 final class JobBoard: Sendable {
@@ -30,10 +30,10 @@ final class JobBoard: Sendable {
         }
     }
 
-    private let state: Mutex<State>
+    private let state: Locked<State>
 
     init(workers: [Worker]) {
-        state = Mutex(State(idle: workers))
+        state = Locked(State(idle: workers))
     }
 
     var waitingCount: Int {

@@ -32,7 +32,11 @@ package struct SimulatedDevice: Sendable {
 
     /// What `attestKey` returns for the SHA-256 of `clientData`.
     package func attest(_ clientData: [UInt8], fault: AttestationFault? = nil, at now: Date = Date()) -> [UInt8] {
-        let clientHash = sha256(clientData, fault == .otherClientData ? [0] : [])
+        attest(hash: sha256(clientData), fault: fault, at: now)
+    }
+
+    package func attest(hash: [UInt8], fault: AttestationFault? = nil, at now: Date = Date()) -> [UInt8] {
+        let clientHash = fault == .otherClientData ? sha256(hash, [0]) : hash
         let appID = fault == .otherApp ? appID + ".clone" : appID
         let signed = authenticatorData(appID: appID, counter: fault == .usedKey ? 1 : 0, credential: credential(fault))
         let (issuer, intermediates) = issuer(fault, at: now)
@@ -51,9 +55,13 @@ package struct SimulatedDevice: Sendable {
 
     /// What `generateAssertion` returns for the SHA-256 of `clientData`.
     package mutating func assert(_ clientData: [UInt8], fault: AssertionFault? = nil) -> [UInt8] {
+        assert(hash: sha256(clientData), fault: fault)
+    }
+
+    package mutating func assert(hash: [UInt8], fault: AssertionFault? = nil) -> [UInt8] {
         if fault != .repeatedCounter { counter &+= 1 }
         let signed = authenticatorData(appID: fault == .otherApp ? appID + ".clone" : appID, counter: counter)
-        let nonce = sha256(signed, sha256(clientData, fault == .otherClientData ? [0] : []))
+        let nonce = sha256(signed, fault == .otherClientData ? sha256(hash, [0]) : hash)
         let signature = (fault == .otherKey ? SigningKey() : key).sign(nonce)
         let object = CBOR.fields(["signature": .bytes(signature), "authenticatorData": .bytes(signed)]).encoded
         return fault == .truncated ? object.dropLast() : object

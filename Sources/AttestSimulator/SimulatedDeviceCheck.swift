@@ -1,8 +1,8 @@
 import AttestCrypto
 import AttestEncoding
 import AttestHTTP
+import AttestLocking
 import FoundationEssentials
-import Synchronization
 
 /// A DeviceCheck token that `AppleStandIn` accepts: the base64 of `device:` and a name.
 package func simulatedDeviceToken(of name: String) -> String {
@@ -24,7 +24,7 @@ final class SimulatedDeviceCheck: Sendable {
         var recentTransactions: Set<String> = []
     }
 
-    private let state = Mutex(State())
+    private let state = Locked(State())
 
     func answer(_ http: HTTPRequest, at now: Date) -> HTTPReply {
         let decoder = JSONDecoder()

@@ -1,9 +1,9 @@
 import AttestEncoding
+import AttestLocking
 package import AttestNetworking
 package import AttestSystem
 import Dispatch
 import Glibc
-import Synchronization
 
 /// A `redis-server` of attestd's own, on a Unix socket. It is restarted if it dies, and ends with attestd.
 package final class PrivateRedis: Sendable {
@@ -20,7 +20,7 @@ package final class PrivateRedis: Sendable {
     private let folder: DataFolder
     private let program: String
     private let log: Log
-    private let state = Mutex(State())
+    private let state = Locked(State())
 
     package init(dataFolder: String, log: Log) throws(SystemFailure) {
         guard let program = Files.findProgram("redis-server") ?? Files.findProgram("valkey-server") else {

@@ -1,8 +1,8 @@
 import AttestEncoding
+import AttestLocking
 import CAttestSystem
 import Dispatch
 import Glibc
-import Synchronization
 
 /// A program that this process started, and that gets SIGTERM when this process ends in any way.
 package final class ChildProcess: Sendable {
@@ -13,7 +13,7 @@ package final class ChildProcess: Sendable {
         case ended(String)
     }
 
-    private let state = Mutex(State.starting)
+    private let state = Locked(State.starting)
 
     /// `inheriting` stays open in the child. `onExit` gets words such as "exit status 1", on another thread.
     package init(

@@ -7,6 +7,10 @@ package struct Console: Sendable {
 
     private let descriptor: Int32
 
+    package static var isInputTerminal: Bool {
+        isatty(STDIN_FILENO) == 1
+    }
+
     package var isTerminal: Bool {
         isatty(descriptor) == 1
     }

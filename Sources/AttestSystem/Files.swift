@@ -12,9 +12,12 @@ package enum Files {
         try OpenFile(path, flags: O_RDONLY).readToEnd(atMost: limit)
     }
 
-    /// Reads UTF-8 or, as Windows tools save it, UTF-16 with a byte order mark.
     package static func readText(_ path: String) throws(SystemFailure) -> String {
-        let bytes = try read(path)
+        text(of: try read(path))
+    }
+
+    /// Reads UTF-8 or, as Windows tools save it, UTF-16 with a byte order mark.
+    package static func text(of bytes: [UInt8]) -> String {
         if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]),
             let text = String(bytes: bytes, encoding: .utf16)
         {

@@ -33,6 +33,10 @@ package final class OpenFile: Sendable {
         return false
     }
 
+    package func waitForLock() throws(SystemFailure) {
+        guard flock(descriptor, LOCK_EX) == 0 else { throw SystemFailure(toDo: "lock \(escaped(path))") }
+    }
+
     /// Empty at the end.
     package func readSome() throws(SystemFailure) -> [UInt8] {
         var chunk = [UInt8](repeating: 0, count: 65536)

@@ -29,12 +29,7 @@ package struct DevelopmentFolder {
     /// Keeps the authority that is there, so that enrolled devices stay valid, and writes the rest anew.
     package init(at path: String, listen: Endpoint, options: Options = Options()) throws {
         self.path = path
-        try Files.makeFolder(path)
-        let authorityFile = "\(path)/authority.pem"
-        if !Files.exists(authorityFile) { try Files.write(TestAuthority().fileText, to: authorityFile) }
-        authority = try TestAuthority(file: authorityFile)
-        try Files.write(authority.rootsPEM, to: "\(path)/roots.pem")
-        try Files.write("*\n", to: "\(path)/.gitignore")
+        authority = try TestAuthority(keptIn: path)
         if options.usesTLS { try Files.write(authority.loopbackServerPEM(), to: "\(path)/server.pem") }
         let tlsSection = options.usesTLS ? "tls: {certificate_file: server.pem, key_file: server.pem}\n" : ""
         let appleSection = options.standsInForApple ? try startAppleStandIn() : ""
@@ -93,6 +88,7 @@ package struct DevelopmentFolder {
 
           \(escaped(program)) demo --address \(address)
           \(escaped(program)) bench --address \(address)
+          \(escaped(program)) simulate traffic --failures 5% --duration 10s --address \(address)
           \(escaped(program)) rollout status --address \(address)
           \(escaped(program)) keys export --address \(address)
           grpcurl -plaintext \(address) describe attestd.v1.AppAttestService
@@ -107,11 +103,23 @@ package struct DevelopmentFolder {
 }
 
 extension TestAuthority {
-    init(file: String) throws(ToolFailure) {
+    /// Makes one if the folder has none, and writes its roots beside it.
+    init(keptIn folder: String) throws {
+        if !Files.exists(folder) {
+            try Files.makeFolder(folder)
+            try Files.write("*\n", to: "\(folder)/.gitignore")
+        }
+        let file = "\(folder)/authority.pem"
+        if !Files.exists(file) { try Files.write(TestAuthority().fileText, to: file) }
+        try self.init(file: file)
+        try Files.write(rootsPEM, to: "\(folder)/roots.pem")
+    }
+
+    package init(file: String) throws(ToolFailure) {
         do {
             try self.init(fileText: Files.readText(file))
         } catch let failure as SystemFailure {
-            throw ToolFailure("\(failure); attestd serve --dev makes a test authority")
+            throw ToolFailure("\(failure); attestd simulate authority, or serve --dev, makes a test authority")
         } catch {
             throw ToolFailure("\(escaped(file)) is not a test authority: \(error)")
         }

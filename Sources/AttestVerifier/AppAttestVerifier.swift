@@ -10,6 +10,8 @@ import AttestCrypto
 ///
 /// Keeping challenges fresh and single-use, and storing keys and counters, is the caller's work.
 public final class AppAttestVerifier: Sendable {
+    @usableFromInline static let usualReceiptMaxAge = Duration.seconds(300)
+
     let appID: AppID
     let environment: AppEnvironment
     let builds: BuildRules
@@ -19,7 +21,7 @@ public final class AppAttestVerifier: Sendable {
     /// `appID` is `PREFIX.bundle`, such as `ABCDE12345.com.example.shop`. The prefix is usually the team identifier.
     public init(
         appID: String, environment: AppEnvironment, builds: BuildRules = BuildRules(),
-        receiptMaxAge: Duration = .seconds(300), roots: TrustRoots = .apple
+        receiptMaxAge: Duration = usualReceiptMaxAge, roots: TrustRoots = .apple
     ) {
         self.appID = AppID(appID)
         self.environment = environment
@@ -34,7 +36,7 @@ public final class AppAttestVerifier: Sendable {
     ) throws(Rejection) -> AttestedKey {
         let signed = attestation.authenticatorData
         try clientData.checkChallenge()
-        let leaf = try checkChain(attestation.certificates, at: now)
+        let leaf = try roots.checkChain(attestation.certificates, at: now)
         try leaf.checkNonce(is: sha256(signed.bytes, clientData.hash))
         let publicKey = try leaf.checkKey(is: keyID)
         try appID.check(hash: signed.appIDHash, named: leaf.appID)
@@ -89,7 +91,7 @@ public final class AppAttestVerifier: Sendable {
     private func checkOrigin(of receipt: Receipt, for key: PublicKey) throws(Rejection) -> TrustAnchor.Path {
         let path = try receipt.checkSignature(under: roots.receipt)
         try receipt.payload.checkAppID(is: appID)
-        try receipt.payload.checkKey(is: key)
+        try receipt.payload.checkKey(is: key.id)
         return path
     }
 }

@@ -30,6 +30,8 @@ final class Fixture {
             fixture.channel = try await GRPCChannel(to: ServerAddress(listener.endpoint), on: loop, timeout: timeout)
             defer { fixture.channel.close() }
             try await body(fixture, loop)
+            await fixture.server.drain(within: .zero)
+            (fixture.held, fixture.server) = ([], nil)
         }
     }
 

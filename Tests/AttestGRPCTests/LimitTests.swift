@@ -58,12 +58,6 @@ private func repeated(_ frame: [UInt8]) -> [UInt8] {
     Array(repeatElement(frame, count: 40_000).joined())
 }
 
-/// With every window wide open, so that only the socket holds the answers back.
-private let unreadAnswers: [UInt8] = [
-    frame(4, [0, 4, 0x7F, 0, 0, 0]), frame(8, [0x7F, 0, 0, 0]),
-    Array((0..<20).map { call("/large", stream: $0 * 2 + 1) }.joined()),
-].reduce(greeting, +)
-
 private let misconduct: [(String, [UInt8], Misconduct)] = [
     ("nothing", [], .silent), ("half a greeting", Array(greeting[..<9]), .silent),
     ("headers without an end", greeting + headers("/echo", flags: 0), .silent),
@@ -73,7 +67,6 @@ private let misconduct: [(String, [UInt8], Misconduct)] = [
     ("resets", greeting + call("/echo") + repeated(frame(3, stream: 1, [0, 0, 0, 8])), .flood),
     ("empty data", greeting + headers("/echo") + repeated(frame(0, stream: 1)), .flood),
     ("continuations", greeting + headers("/echo", flags: 0) + repeated(frame(9, stream: 1)), .flood),
-    ("calls whose answers it does not read", unreadAnswers, .notReading),
 ]
 
 @Suite struct LimitTests {
@@ -87,6 +80,22 @@ private let misconduct: [(String, [UInt8], Misconduct)] = [
             #expect(fixture.server.droppedConnections == [expected: 1], "after \(name)")
             #expect(fixture.server.pool.bytes.inUse == 0 && fixture.server.pool.streams.inUse == 0)
             #expect(await fixture.status(of: "/echo") == .ok)
+        }
+    }
+
+    @Test func aPeerThatNeverReadsIsDropped() async throws {
+        try await Fixture.run(limits: limits()) { fixture, loop in
+            // With every window wide open, only the socket holds the answers back.
+            let peer = try await fixture.misbehave(
+                greeting + frame(4, [0, 4, 0x7F, 0, 0, 0]) + frame(8, [0x7F, 0, 0, 0]), on: loop)
+            defer { close(peer) }
+            var stream: UInt64 = 1
+            try await eventually {
+                let request = call("/large", stream: stream)
+                stream += send(peer, request, request.count, Int32(MSG_NOSIGNAL)) > 0 ? 2 : 0
+                return fixture.server.droppedConnections == [.notReading: 1]
+            }
+            #expect(fixture.server.pool.bytes.inUse == 0 && fixture.server.pool.streams.inUse == 0)
         }
     }
 

@@ -1,8 +1,8 @@
+import AttestLocking
 import AttestNetworking
 import AttestSystem
 import AttestTestSupport
 import Dispatch
-import Synchronization
 import Testing
 
 @testable import AttestService
@@ -29,7 +29,7 @@ import Testing
     @Test func neitherKindOfJobStarvesTheOther() async throws {
         try await onLoop { loop in
             let pool = WorkerPool(workers: 1, serving: loop)
-            let order = Mutex<[JobWeight]>([])
+            let order = Locked<[JobWeight]>([])
             let jobs = (repeatElement(JobWeight.heavy, count: 3) + Array(repeating: .light, count: 100)).map { weight in
                 AwaitedJob(weight, for: CallLifetime()) { order.withLock { $0.append(weight) } }
             }
@@ -41,7 +41,7 @@ import Testing
 
     @Test func workPastItsDeadlineIsDropped() async throws {
         try await onLoop { loop in
-            let hasRun = Mutex(false)
+            let hasRun = Locked(false)
             await #expect(throws: Unverified.self) {
                 try await WorkerPool(workers: 1, serving: loop).run(.heavy, for: CallLifetime(deadline: .now)) {
                     hasRun.withLock { $0 = true }

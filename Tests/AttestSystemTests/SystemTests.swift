@@ -1,7 +1,7 @@
+import AttestLocking
 import AttestTestSupport
 import FoundationEssentials
 import Glibc
-import Synchronization
 import Testing
 
 @testable import AttestSystem
@@ -29,7 +29,7 @@ import Testing
     private let hostile = "a\"}\n{\u{1B}[2J\u{9B}"
 
     private func line(in format: Log.Format) -> String {
-        let written = Mutex("")
+        let written = Locked("")
         Log(format: format) { line in written.withLock { $0 = line } }.warning("fixed", ["cause": hostile])
         return written.withLock { $0 }
     }

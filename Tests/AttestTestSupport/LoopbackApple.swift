@@ -1,15 +1,15 @@
 package import AttestApple
 package import AttestHTTP
+import AttestLocking
 import AttestNetworking
 import AttestSimulator
 import AttestVerifier
 import FoundationEssentials
-import Synchronization
 
 /// The simulator's stand-in for Apple on a real socket, with a record of its requests and replies that a test can force.
 package final class LoopbackApple {
     private final class Script: Sendable {
-        let state = Mutex<(requests: [HTTPRequest], forced: [HTTPReply])>(([], []))
+        let state = Locked<(requests: [HTTPRequest], forced: [HTTPReply])>(([], []))
     }
 
     package let settings: AppleSettings

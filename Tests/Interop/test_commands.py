@@ -1,5 +1,5 @@
-import os
 import json
+import os
 import re
 import signal
 import socket
@@ -31,7 +31,10 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.parametrize("command", ["", "serve", "config", "config check", "demo", "bench", "rollout", "rollout ramp"])
+@pytest.mark.parametrize(
+    "command",
+    ["", "serve", "config", "config check", "demo", "bench", "rollout ramp", "keys import", "simulate attest"],
+)
 def test_every_command_has_help(command):
     done = attestd(*command.split(), "--help")
     assert done.returncode == 0 and " ".join(["Usage: attestd", *command.split()]) in done.stdout

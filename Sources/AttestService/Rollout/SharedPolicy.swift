@@ -1,13 +1,14 @@
+import AttestLocking
 package import AttestStore
 import Synchronization
 
 /// The newest policy that this server knows for one app. Lanes keep a copy, and take the lock only after a change.
 package final class SharedPolicy: Sendable {
-    private let policy: Mutex<Policy>
+    private let policy: Locked<Policy>
     private let changes = Atomic(0)
 
     package init(_ configured: Policy) {
-        policy = Mutex(configured)
+        policy = Locked(configured)
     }
 
     var changeCount: Int {

@@ -6,13 +6,13 @@ import AttestEncoding
     import Foundation
 #endif
 
-extension AppAttestVerifier {
+extension TrustRoots {
     /// Returns the leaf. A chain that is both forged and out of date counts as forged.
     func checkChain(_ chain: [[UInt8]], at now: Date) throws(Rejection) -> Certificate {
         let path = try parsing("certificate chain", or: .certificateInvalid) { () throws(ParseFailure) in
             let certificates = try chain.map(Certificate.init)
             let leaf = try required(certificates.first, "a leaf certificate")
-            return try roots.attestation.path(from: leaf, through: Array(certificates.dropFirst()))
+            return try attestation.path(from: leaf, through: Array(certificates.dropFirst()))
         }
         try path.checkDates(at: now, or: .certificateExpired)
         return path.leaf

@@ -9,7 +9,7 @@ extension AuthenticatorData.Credential {
         }
     }
 
-    private var environment: AppEnvironment? {
+    var environment: AppEnvironment? {
         if aaguid.equals("appattest\0\0\0\0\0\0\0") { return .production }
         return aaguid.equals("appattestdevelop") || aaguid.equals("appattestsandbox") ? .development : nil
     }

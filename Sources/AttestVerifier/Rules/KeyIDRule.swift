@@ -3,10 +3,16 @@ import AttestCrypto
 extension Certificate {
     func checkKey(is keyID: KeyID) throws(Rejection) -> PublicKey {
         let key = try parsing("leaf certificate", or: .certificateInvalid, publicKey)
-        guard key.id == keyID else {
-            throw Rejection(.keyIDMismatch, of: "certified key", expected: "\(keyID)", seen: "\(key.id)")
-        }
+        try key.check(is: keyID)
         return key
+    }
+}
+
+extension PublicKey {
+    func check(is keyID: KeyID) throws(Rejection) {
+        guard id == keyID else {
+            throw Rejection(.keyIDMismatch, of: "certified key", expected: "\(keyID)", seen: "\(id)")
+        }
     }
 }
 

@@ -38,9 +38,9 @@ extension ReceiptPayload {
         }
     }
 
-    func checkKey(is expected: PublicKey) throws(Rejection) {
-        guard publicKey == expected else {
-            throw Rejection(.receiptInvalid, of: "receipt's key", expected: "\(expected.id)", seen: "\(publicKey.id)")
+    func checkKey(is expected: KeyID) throws(Rejection) {
+        guard publicKey.id == expected else {
+            throw Rejection(.receiptInvalid, of: "receipt's key", expected: "\(expected)", seen: "\(publicKey.id)")
         }
     }
 

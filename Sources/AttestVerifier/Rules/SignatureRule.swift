@@ -9,14 +9,17 @@ extension Assertion {
                 .signatureInvalid, of: "client data hash", expected: "32 bytes", seen: "\(clientData.hash.count)")
         }
         try parsing("signature", or: .signatureInvalid, checkSignatureIsDER)
-        // The nonce is the message, not the digest, so it is hashed once more.
-        let nonce = sha256(authenticatorData.bytes, clientData.hash)
-        guard P256.isSignature(signature, ofDigest: sha256(nonce), by: key.point) else {
+        guard isSigned(by: key, overHash: clientData.hash) else {
             throw Rejection(
                 .signatureInvalid, of: "signature",
                 expected: "one by key \(key.id) over client data whose SHA-256 is \(hex(clientData.hash))",
                 seen: "one by another key or over other data")
         }
+    }
+
+    func isSigned(by key: PublicKey, overHash hash: [UInt8]) -> Bool {
+        // The nonce is the message, not the digest, so it is hashed once more.
+        P256.isSignature(signature, ofDigest: sha256(sha256(authenticatorData.bytes, hash)), by: key.point)
     }
 
     /// Keeps arbitrary bytes away from OpenSSL's parser.

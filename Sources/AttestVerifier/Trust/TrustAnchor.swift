@@ -1,5 +1,5 @@
 import AttestCrypto
-import Synchronization
+import AttestLocking
 
 /// One root, and the paths to it that have been validated. Dates are left to the caller, so none is ever cached.
 final class TrustAnchor: Sendable {
@@ -77,7 +77,7 @@ final class TrustAnchor: Sendable {
 private final class ValidationCache<Value: Sendable>: Sendable {
     /// Apple has one or two of each in use at a time.
     private let capacity = 8
-    private let entries = Mutex<[(certificates: [[UInt8]], value: Value)]>([])
+    private let entries = Locked<[(certificates: [[UInt8]], value: Value)]>([])
 
     subscript(certificates: [Certificate]) -> Value? {
         get {

@@ -27,7 +27,7 @@ private let workloadNames = Workload.allCases.map(\.rawValue).joined(separator: 
 
 private func measure(_ arguments: Arguments) throws {
     var plan = BenchPlan()
-    plan.workload = try arguments.value("--workload", "one of \(workloadNames)", Workload.init) ?? plan.workload
+    plan.workload = try arguments.choice("--workload", of: Workload.allCases, named: \.rawValue) ?? plan.workload
     plan.keys = try arguments.integer("--keys", in: 1...1_000_000) ?? plan.keys
     plan.duration = try arguments.duration("--duration", in: .milliseconds(10) ... .seconds(600)) ?? plan.duration
     plan.rounds = try arguments.integer("--rounds", in: 1...100) ?? plan.rounds

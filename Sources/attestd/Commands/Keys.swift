@@ -26,7 +26,7 @@ extension Command {
             options: [Option("--note", "TEXT", help: "Why, for the audit log")] + ServerClient.options,
             operand: "KEY_ID",
             body: .action { arguments in
-                guard let id = try? KeyID(base64: arguments.operand ?? "") else {
+                guard let id = KeyID(hexOrBase64: arguments.operand ?? "") else {
                     throw Misuse("give a KEY_ID: 32 bytes as base64, as attestd keys explain shows it")
                 }
                 let (client, app) = try ServerClient.withApp(arguments)
@@ -58,7 +58,7 @@ extension Command {
                 """, options: options + ServerClient.options, operand: "FILE",
             body: .action { arguments in
                 guard let path = arguments.operand else { throw Misuse("give a FILE, or - for standard input") }
-                let order = try arguments.value("--date-order", "dmy or mdy") { DateOrder(rawValue: $0.lowercased()) }
+                let order = try arguments.choice("--date-order", of: DateOrder.allCases, named: \.rawValue)
                 let (client, app) = try ServerClient.withApp(arguments)
                 try KeyImport(
                     into: app, through: client, isDryRun: arguments.has("--dry-run"), asJSON: arguments.has("--json")

@@ -1,4 +1,3 @@
-import AttestEncoding
 import AttestNetworking
 import AttestServer
 import AttestSystem
@@ -31,9 +30,7 @@ private func runServer(_ arguments: Arguments) throws {
     guard arguments.has("--config") != arguments.has("--dev") else {
         throw Misuse("give either --config FILE or --dev")
     }
-    let verifyAt = try arguments.value("--verify-at", "an RFC 3339 time, such as 2026-04-21T18:13:17Z") {
-        Date(rfc3339: $0.utf8)
-    }
+    let verifyAt = try arguments.instant("--verify-at")
     ControlSignals.hold()
     let development = try developmentFolder(arguments)
     defer { withExtendedLifetime(development) {} }

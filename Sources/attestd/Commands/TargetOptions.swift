@@ -1,4 +1,5 @@
 import AttestGRPC
+import AttestNetworking
 import AttestTools
 
 /// The options of the commands that drive a server with simulated devices.
@@ -8,7 +9,7 @@ extension Target {
             + addressOptions
     }
 
-    private static var addressOptions: [Option] {
+    static var addressOptions: [Option] {
         [
             Option(
                 "--authority", "FILE",
@@ -28,6 +29,10 @@ extension Target {
             self = .temporary(options)
             return
         }
+        try self.init(at: address, arguments)
+    }
+
+    init(at address: Endpoint, _ arguments: Arguments) throws(Misuse) {
         self = .running(
             at: try ServerAddress(address, arguments),
             authorityFile: arguments["--authority"] ?? DevelopmentFolder.usualAuthorityFile,

@@ -33,7 +33,9 @@ struct Arguments {
             }
             var value = parts.dropFirst().first
             if let placeholder = option.placeholder {
-                if value == nil, words.first?.hasPrefix("--") == false { value = words.popFirst() }
+                // A challenge or a key may start with dashes, so only an option's own name means that the value is missing.
+                let isOptionNext = command.options.contains { $0.name == words.first?.prefix { $0 != "=" } ?? "" }
+                if value == nil, !isOptionNext { value = words.popFirst() }
                 guard value?.isEmpty == false else { throw Misuse("\(option.name) needs a value: \(placeholder)") }
             } else if value != nil {
                 throw Misuse("\(option.name) takes no value")
@@ -79,6 +81,16 @@ struct Arguments {
         try value(name, "a whole number from \(range.lowerBound) to \(range.upperBound)") { text in
             Int(text.filter { $0 != "_" }).flatMap { range.contains($0) ? $0 : nil }
         }
+    }
+
+    func choice<Value>(_ name: String, of values: [Value], named: (Value) -> String) throws(Misuse) -> Value? {
+        try value(name, "one of " + values.map(named).joined(separator: ", ")) { text in
+            values.first { named($0) == text.lowercased() }
+        }
+    }
+
+    func instant(_ name: String) throws(Misuse) -> Date? {
+        try value(name, "an RFC 3339 time, such as 2026-04-21T18:13:17Z") { Date(rfc3339: $0.utf8) }
     }
 
     func percent(_ name: String) throws(Misuse) -> Double? {

@@ -12,19 +12,19 @@ struct KeyCells {
     func key() throws(ToolFailure) -> PortableKey {
         var key = PortableKey()
         key.subject = try subject()
-        guard let publicKey = try value(.publicKey, "PEM, base64 or hex", Self.publicKey) else {
+        guard let publicKey = try value(.publicKey, "PEM, base64 or hex", publicKeyBytes) else {
             throw ToolFailure("public_key is missing")
         }
         key.publicKey = publicKey
         let id = try value(.keyID, "32 bytes as base64 or hex") {
-            Self.binary($0).flatMap { $0.count == 32 ? $0 : nil }
+            bytes(fromHexOrBase64: $0).flatMap { $0.count == 32 ? $0 : nil }
         }
         key.keyID = Array(Base64.encode(id ?? []).utf8)
         key.counter = try number(.counter) ?? 0
         (key.attestedAt, key.lastUsedAt) = (try date(.attestedAt), try date(.lastUsedAt))
         let isRevoked = try value(.revoked, "true or false") { Self.truth(String(decoding: $0, as: UTF8.self)) }
         key.isRevoked = try date(.revokedAt)?.timeIntervalSince1970 ?? 0 > 0 || isRevoked == true
-        key.receipt = try value(.receipt, "base64 or hex", Self.binary) ?? []
+        key.receipt = try value(.receipt, "base64 or hex", bytes(fromHexOrBase64:)) ?? []
         if let metric = try number(.riskMetric) {
             // Without its time, the receipt is the only word on it.
             key.risk = try date(.riskReportedAt).map { Risk(metric: metric, reportedAt: $0) }
@@ -91,18 +91,5 @@ struct KeyCells {
     private static func truth(_ text: String) -> Bool? {
         truthValue(of: text)
             ?? ["1": true, "t": true, "y": true, "0": false, "f": false, "n": false][text.lowercased()]
-    }
-
-    private static func publicKey(_ text: [UInt8]) -> [UInt8]? {
-        guard text.starts(with: "-----".utf8) else { return binary(text).map { $0.count == 64 ? [4] + $0 : $0 } }
-        // Database dumps spell a line break out.
-        let pem = String(decoding: text, as: UTF8.self).replacing("\\r", with: "").replacing("\\n", with: "\n")
-        return (try? PEMBlock.all(in: pem))?.first?.der
-    }
-
-    /// Text that could be either is hex: the base64 of a key has no real chance of using only those digits.
-    private static func binary(_ text: [UInt8]) -> [UInt8]? {
-        let prefix = ["0x", "\\x", "\\\\x"].first { text.starts(with: $0.utf8) }?.utf8.count ?? 0
-        return bytes(fromHex: text.dropFirst(prefix)) ?? Base64.decode(text)
     }
 }

@@ -1,0 +1,32 @@
+import AttestClient
+import AttestLocking
+import AttestSimulator
+import Foundation
+
+// example-app [BACKEND [AUTHORITY]] pays through Examples/backend from a simulated phone.
+
+let words = Array(CommandLine.arguments.dropFirst())
+let backend = ShopBackend(origin: words.first ?? "http://127.0.0.1:8080", user: "user-1")
+let authorityText = try String(contentsOfFile: words.dropFirst().first ?? ".attestd-dev/authority.pem", encoding: .utf8)
+let phone = SimulatedPhone(authority: try TestAuthority(fileText: authorityText), appID: "ABCDE12345.com.example.demo")
+
+// A real app passes SystemAttestDevice() and KeychainAttestStorage().
+let attestor = Attestor(account: backend.user, device: phone, storage: phone, backend: backend)
+
+/// `sentAmount` is what an attacker on the way turns the amount into.
+func pay(_ amount: Int, sentAmount: Int? = nil) async throws -> String {
+    let (path, body) = ("/pay?currency=EUR", Data(#"{"amount":\#(amount)}"#.utf8))
+    let sentBody = sentAmount.map { Data(#"{"amount":\#($0)}"#.utf8) } ?? body
+    let reply = try await attestor.send(SignedRequest(method: "POST", path: path, body: body)) { [backend] proof in
+        let reply = try await backend.post(path, body: sentBody, headers: proof.headers)
+        return (reply, reply.attestVerdict)
+    }
+    return reply.paid.map { "paid \($0)" } ?? "denied"
+}
+
+print("A first payment, which enrols a key:", try await pay(10))
+print("A payment that is changed on its way:", try await pay(10, sentAmount: 9999))
+phone.state.withLock { $0.loseKeys() }
+print("A payment after a reinstall:", try await pay(20))
+phone.state.withLock { $0.isSupported = false }
+print("A payment without App Attest:", try await pay(30))

@@ -1,0 +1,23 @@
+import AttestVerifier
+import Foundation
+
+// verify ROOTS CHALLENGE checks what attestd simulate attest has printed to its standard input.
+
+let words = CommandLine.arguments
+let sent = try JSONDecoder().decode([String: String].self, from: FileHandle.standardInput.readDataToEndOfFile())
+guard words.count == 3, let attestation = sent["attestation"], let keyID = sent["key_id"] else {
+    print("usage: attestd simulate attest ... | verify ROOTS CHALLENGE")
+    exit(2)
+}
+
+// For real devices, leave the roots out.
+let roots = try TrustRoots(pem: String(contentsOfFile: words[1], encoding: .utf8))
+let verifier = AppAttestVerifier(appID: "ABCDE12345.com.example.demo", environment: .development, roots: roots)
+do {
+    let clientData = ClientData(words[2].utf8, containing: words[2].utf8)
+    let key = try verifier.verify(Attestation(attestation.utf8), of: KeyID(base64: keyID), over: clientData, at: .now)
+    print("verified key \(key.publicKey.id)")
+} catch {
+    print(error)
+    exit(1)
+}

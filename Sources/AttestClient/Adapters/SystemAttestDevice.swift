@@ -1,0 +1,50 @@
+#if canImport(DeviceCheck)
+    import DeviceCheck
+    public import Foundation
+
+    /// `DCAppAttestService` and `DCDevice`.
+    public struct SystemAttestDevice: AttestDevice {
+        public init() {}
+
+        public var isSupported: Bool {
+            DCAppAttestService.shared.isSupported
+        }
+
+        public func generateKey() async throws(AttestDeviceError) -> String {
+            try await translatingErrors { try await DCAppAttestService.shared.generateKey() }
+        }
+
+        public func attestKey(_ keyID: String, clientDataHash: Data) async throws(AttestDeviceError) -> Data {
+            try await translatingErrors {
+                try await DCAppAttestService.shared.attestKey(keyID, clientDataHash: clientDataHash)
+            }
+        }
+
+        public func generateAssertion(_ keyID: String, clientDataHash: Data) async throws(AttestDeviceError) -> Data {
+            try await translatingErrors {
+                try await DCAppAttestService.shared.generateAssertion(keyID, clientDataHash: clientDataHash)
+            }
+        }
+
+        public func deviceToken() async -> Data? {
+            guard DCDevice.current.isSupported else { return nil }
+            return try? await DCDevice.current.generateToken()
+        }
+
+        private func translatingErrors<Value>(_ call: () async throws -> Value) async throws(AttestDeviceError) -> Value
+        {
+            do {
+                return try await call()
+            } catch {
+                guard let code = (error as? DCError)?.code else { throw .unknownSystemFailure }
+                switch code {
+                case .featureUnsupported: throw .featureUnsupported
+                case .invalidInput: throw .invalidInput
+                case .invalidKey: throw .invalidKey
+                case .serverUnavailable: throw .serverUnavailable
+                default: throw .unknownSystemFailure
+                }
+            }
+        }
+    }
+#endif

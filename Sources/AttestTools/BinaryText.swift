@@ -1,0 +1,36 @@
+import AttestCrypto
+import AttestEncoding
+package import AttestVerifier
+
+/// Reads hex, with or without a prefix, or base64 of either alphabet.
+/// Text that could be either is hex: the base64 of a key or a hash has no real chance of using only those digits.
+package func bytes(fromHexOrBase64 text: [UInt8]) -> [UInt8]? {
+    let prefix = ["0x", "\\x", "\\\\x"].first { text.starts(with: $0.utf8) }?.utf8.count ?? 0
+    return bytes(fromHex: text.dropFirst(prefix)) ?? Base64.decode(text)
+}
+
+/// Reads PEM too, and gives a bare x and y the byte that a point starts with.
+func publicKeyBytes(fromText text: [UInt8]) -> [UInt8]? {
+    guard text.starts(with: "-----".utf8) else {
+        return bytes(fromHexOrBase64: text).map { $0.count == 64 ? [4] + $0 : $0 }
+    }
+    // Database dumps spell a line break out.
+    let pem = String(decoding: text, as: UTF8.self).replacing("\\r", with: "").replacing("\\n", with: "\n")
+    return (try? PEMBlock.all(in: pem))?.first?.der
+}
+
+extension PublicKey {
+    package init?(text: String) {
+        guard let key = try? publicKeyBytes(fromText: Array(text.trimmed.utf8)).map(PublicKey.init(anyForm:)) else {
+            return nil
+        }
+        self = key
+    }
+}
+
+extension KeyID {
+    package init?(hexOrBase64 text: String) {
+        guard let digest = AttestTools.bytes(fromHexOrBase64: Array(text.utf8)), digest.count == 32 else { return nil }
+        self.init(digest: digest)
+    }
+}

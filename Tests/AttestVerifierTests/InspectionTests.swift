@@ -1,0 +1,59 @@
+import AttestCrypto
+import AttestEncoding
+import AttestSimulator
+import AttestTestSupport
+import AttestVerifier
+import FoundationEssentials
+import Testing
+
+private let challenge = bytes("00112233445566778899aabbccddeeff")
+private let decoded = bytes(fromHex: challenge) ?? []
+
+private func expectations(of device: SimulatedDevice) throws -> Inspection.Expectations {
+    var expected = Inspection.Expectations()
+    (expected.appID, expected.environment, expected.roots) = (testAppID, .development, try testRoots())
+    (expected.keyID, expected.publicKey, expected.challenge) = (device.publicKey.id, device.publicKey, challenge)
+    return expected
+}
+
+private let mistakes: [(HashingMistake?, [UInt8])] = [
+    (.decodedFromBase64, sha256(Base64.decode(challenge) ?? [])), (.decodedFromHex, sha256(decoded)),
+    (.encodedAsBase64, sha256(bytes(Base64.encode(challenge)))), (.hashedTwice, sha256(sha256(challenge))),
+    (.notHashed, challenge), (.decodedAndNotHashed, decoded), (.extraNewline, sha256(challenge, [0x0A])),
+    (nil, sha256([])),
+]
+
+@Suite struct InspectionTests {
+    @Test(arguments: [nil] + AttestationFault.allCases)
+    func itsFirstFailureIsTheVerifiers(fault: AttestationFault?) throws {
+        let device = makeDevice(.macOS27)
+        let (object, expected) = (device.attest(challenge, fault: fault), try expectations(of: device))
+        let verifier = AppAttestVerifier(appID: testAppID, environment: .development, roots: expected.roots)
+        let outcome = Result { () throws(Rejection) in
+            try verifier.verify(
+                Attestation(object), of: device.publicKey.id, over: ClientData(challenge, containing: challenge),
+                at: expected.now)
+        }
+        let rejection = if case .failure(let rejection) = outcome { rejection } else { Rejection?.none }
+        #expect(Inspection(of: object, expecting: expected).failures.first == rejection)
+        #expect((rejection == nil) == (fault == nil))
+    }
+
+    @Test(arguments: mistakes)
+    func aUsualMistakeIsNamedAndNotAccepted(mistake: HashingMistake?, hash: [UInt8]) throws {
+        var device = makeDevice()
+        for (object, reason) in [
+            (device.attest(hash: hash), Rejection.Reason.nonceMismatch), (device.assert(hash: hash), .signatureInvalid),
+        ] {
+            let inspection = Inspection(of: object, expecting: try expectations(of: device))
+            #expect(inspection.mistake == mistake && inspection.failures.first?.reason == reason)
+        }
+    }
+
+    @Test func aNewlineOnTheBackendsSideIsNamedToo() throws {
+        var device = makeDevice()
+        var expected = try expectations(of: device)
+        expected.clientData = challenge + [0x0D, 0x0A]
+        #expect(Inspection(of: device.assert(challenge), expecting: expected).mistake == .missingNewline)
+    }
+}
