@@ -23,8 +23,8 @@ final class Lane: @unchecked Sendable {
         let callers: Callers?
     }
 
-    /// A call takes about a seventh of its time on the loop, so one loop keeps this many workers busy.
-    static let maxWorkers = 6
+    /// A call costs the loop between a sixth and a quarter of what it costs a worker.
+    static let maxWorkers = 4
 
     let loop: EventLoop
     private let isFirst: Bool

@@ -10,6 +10,8 @@ package struct DevelopmentFolder {
         package var metricsPort: UInt16 = 0
         package var workers = 0
         package var keepsReceipts = true
+        /// For a benchmark, which signs long before it sends.
+        package var acceptsLateProofs = false
         package var usesTLS = false
         /// It is served on loopback for as long as the folder's value lives.
         package var standsInForApple = false
@@ -32,6 +34,8 @@ package struct DevelopmentFolder {
         authority = try TestAuthority(keptIn: path)
         if options.usesTLS { try Files.write(authority.loopbackServerPEM(), to: "\(path)/server.pem") }
         let tlsSection = options.usesTLS ? "tls: {certificate_file: server.pem, key_file: server.pem}\n" : ""
+        let lifetimes = ["attest_challenge_ttl", "assert_challenge_ttl", "receipt_max_age"]
+        let lateSection = options.acceptsLateProofs ? lifetimes.map { "    \($0): 1h\n" }.joined() : ""
         let appleSection = options.standsInForApple ? try startAppleStandIn() : ""
         try Files.write(
             """
@@ -45,14 +49,11 @@ package struct DevelopmentFolder {
                 environment: development
                 test_roots_file: roots.pem
                 keep_receipts: \(options.keepsReceipts)
-                attest_challenge_ttl: 1h  # bench signs long before it sends
-                assert_challenge_ttl: 1h
-                receipt_max_age: 1h
                 policy:
                   admissions_per_second: 1000000  # simulated devices do not call Apple
                   admissions_per_subject_per_hour: 0
 
-            """ + appleSection + tlsSection, to: configurationFile)
+            """ + lateSection + appleSection + tlsSection, to: configurationFile)
     }
 
     /// Returns the app's `apple` section.

@@ -1,6 +1,5 @@
 import AttestCrypto
 import AttestEncoding
-import CAttestSearch
 
 /// What the app asked the device to sign.
 public struct ClientData: Sendable {
@@ -22,8 +21,7 @@ public struct ClientData: Sendable {
 
     package init(bytes: [UInt8], challenge: [UInt8]) {
         hash = sha256(bytes)
-        // memmem takes linear time whatever a device puts in either argument.
-        if challenge.isEmpty || memmem(bytes, bytes.count, challenge, challenge.count) != nil {
+        if bytes.offset(of: challenge) != nil {
             missingChallenge = nil
         } else {
             missingChallenge = Rejection(

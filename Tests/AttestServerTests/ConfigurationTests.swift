@@ -158,7 +158,7 @@ private func load(_ content: [UInt8]) async throws -> Configuration {
         #expect(!error.description.contains("hunter2"))
     }
 
-    @Test(arguments: [(1, [1]), (6, [6]), (7, [3, 4]), (20, [5, 5, 5, 5])])
+    @Test(arguments: [(1, [1]), (4, [4]), (7, [3, 4]), (14, [3, 3, 4, 4])])
     func workersAreSpreadEvenlyOverLanes(total: Int, lanes: [Int]) {
         #expect(Server.workersForEachLane(total: total) == lanes)
     }

@@ -6,20 +6,20 @@ import AttestVerifier
 import FoundationEssentials
 import Testing
 
-private let challenge = bytes("00112233445566778899aabbccddeeff")
-private let decoded = bytes(fromHex: challenge) ?? []
+private let hexChallenge = bytes("00112233445566778899aabbccddeeff")
+private let decoded = bytes(fromHex: hexChallenge) ?? []
 
 private func expectations(of device: SimulatedDevice) throws -> Inspection.Expectations {
     var expected = Inspection.Expectations()
     (expected.appID, expected.environment, expected.roots) = (testAppID, .development, try testRoots())
-    (expected.keyID, expected.publicKey, expected.challenge) = (device.publicKey.id, device.publicKey, challenge)
+    (expected.keyID, expected.publicKey, expected.challenge) = (device.publicKey.id, device.publicKey, hexChallenge)
     return expected
 }
 
 private let mistakes: [(HashingMistake?, [UInt8])] = [
-    (.decodedFromBase64, sha256(Base64.decode(challenge) ?? [])), (.decodedFromHex, sha256(decoded)),
-    (.encodedAsBase64, sha256(bytes(Base64.encode(challenge)))), (.hashedTwice, sha256(sha256(challenge))),
-    (.notHashed, challenge), (.decodedAndNotHashed, decoded), (.extraNewline, sha256(challenge, [0x0A])),
+    (.decodedFromBase64, sha256(Base64.decode(hexChallenge) ?? [])), (.decodedFromHex, sha256(decoded)),
+    (.encodedAsBase64, sha256(bytes(Base64.encode(hexChallenge)))), (.hashedTwice, sha256(sha256(hexChallenge))),
+    (.notHashed, hexChallenge), (.decodedAndNotHashed, decoded), (.extraNewline, sha256(hexChallenge, [0x0A])),
     (nil, sha256([])),
 ]
 
@@ -27,11 +27,11 @@ private let mistakes: [(HashingMistake?, [UInt8])] = [
     @Test(arguments: [nil] + AttestationFault.allCases)
     func itsFirstFailureIsTheVerifiers(fault: AttestationFault?) throws {
         let device = makeDevice(.macOS27)
-        let (object, expected) = (device.attest(challenge, fault: fault), try expectations(of: device))
+        let (object, expected) = (device.attest(hexChallenge, fault: fault), try expectations(of: device))
         let verifier = AppAttestVerifier(appID: testAppID, environment: .development, roots: expected.roots)
         let outcome = Result { () throws(Rejection) in
             try verifier.verify(
-                Attestation(object), of: device.publicKey.id, over: ClientData(challenge, containing: challenge),
+                Attestation(object), of: device.publicKey.id, over: ClientData(hexChallenge, containing: hexChallenge),
                 at: expected.now)
         }
         let rejection = if case .failure(let rejection) = outcome { rejection } else { Rejection?.none }
@@ -53,7 +53,7 @@ private let mistakes: [(HashingMistake?, [UInt8])] = [
     @Test func aNewlineOnTheBackendsSideIsNamedToo() throws {
         var device = makeDevice()
         var expected = try expectations(of: device)
-        expected.clientData = challenge + [0x0D, 0x0A]
-        #expect(Inspection(of: device.assert(challenge), expecting: expected).mistake == .missingNewline)
+        expected.clientData = hexChallenge + [0x0D, 0x0A]
+        #expect(Inspection(of: device.assert(hexChallenge), expecting: expected).mistake == .missingNewline)
     }
 }

@@ -1,5 +1,6 @@
 import AttestCrypto
 import AttestEncoding
+import AttestVerifier
 
 /// A receipt with Apple's certificates cut out. They are over half of its bytes, and the same in millions of others.
 struct PackedReceipt {
@@ -14,9 +15,9 @@ struct PackedReceipt {
     init(_ receipt: [UInt8], sharing certificates: [[UInt8]]) {
         remainder = receipt
         for certificate in certificates {
-            guard let range = remainder.firstRange(of: certificate) else { continue }
-            remainder.removeSubrange(range)
-            cuts.append((range.lowerBound, Self.digest(of: certificate)))
+            guard let offset = remainder.offset(of: certificate) else { continue }
+            remainder.removeSubrange(offset..<offset + certificate.count)
+            cuts.append((offset, Self.digest(of: certificate)))
         }
     }
 

@@ -58,7 +58,7 @@ package struct Inspection {
     package init(of bytes: [UInt8], expecting expected: Expectations) {
         self.expected = expected
         // By the names of their fields, so that one that is damaged still gets its own parser's complaint.
-        func has(_ name: String) -> Bool { bytes.firstRange(of: Array(name.utf8)) != nil }
+        func has(_ name: String) -> Bool { bytes.offset(of: Array(name.utf8)) != nil }
         kind =
             bytes.first == 0x30
             ? .receipt : has("attStmt") ? .attestation : has("authenticatorData") || has("signature") ? .assertion : nil

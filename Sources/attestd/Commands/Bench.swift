@@ -42,6 +42,7 @@ private func measure(_ arguments: Arguments) throws {
         throw Misuse("\(stray) is for the server that bench starts, so it does not go with --address")
     }
     var options = DevelopmentFolder.Options()
+    options.acceptsLateProofs = true
     options.keepsReceipts = !arguments.has("--no-receipts")
     options.workers = try arguments.integer("--workers", in: 1...256) ?? 0
     try runBench(plan, on: Target(arguments, options: options), asJSON: arguments.has("--json"))
