@@ -15,7 +15,7 @@ CALLS = 400000
 FAULTS = 10
 SECONDS_EACH = 600
 
-.PHONY: build run demo install package test bench chaos fuzz sanitize lint format generate clean
+.PHONY: build run demo example-backend install package test bench chaos fuzz sanitize lint format generate clean
 
 build:
 	@Scripts/setup build
@@ -26,6 +26,9 @@ run: build
 
 demo: build
 	@$(attestd) demo
+
+example-backend: $(stubs)
+	PYTHONPATH=$(dir $(stubs)) $(venv)/bin/python Examples/backend/backend.py
 
 install: build
 	Scripts/install "$(DESTDIR)$(PREFIX)"

@@ -9,6 +9,7 @@ import asyncio
 import base64
 import hashlib
 import secrets
+import time
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ class Service:
     async def Challenge(self, request: api.ChallengeRequest, _: object) -> api.ChallengeResponse:
         challenge = secrets.token_urlsafe(32)
         await self.store.send("SET", f"c:{request.purpose}:{challenge}:{request.subject}", 1, "EX", 3600)
-        return api.ChallengeResponse(reason=verdict_pb2.REASON_OK, challenge=challenge)
+        expiry = {"seconds": int(time.time()) + 3600}
+        return api.ChallengeResponse(reason=verdict_pb2.REASON_OK, challenge=challenge, expires_at=expiry)
 
     async def Attest(self, request: api.AttestRequest, _: object) -> api.AttestResponse:
         config = AppleConfig(base64.b64decode(request.key_id), self.app_id, production=False, root_ca=self.root)

@@ -75,6 +75,8 @@ def overload(_: Path) -> Rows:
     share = median(flooded, "calls_per_second") / peak
     yield "Assertions a second in a flood of attestations, of the peak", f"{share:.0%}", "45% or more"
     run = bench(f"--keys 20000 --rounds 1 --duration 60s --connections 16 --rate {int(2 * peak)}")
+    # Signing took minutes, so the peak is taken on both sides of the run.
+    peak = statistics.mean([peak, median(in_turn(BRIEF)[0], "calls_per_second")])
     yield (
         "Offered twice the peak for a minute: verified, of the peak",
         f"{run['calls_per_second'] / peak:.0%}",

@@ -14,6 +14,7 @@ package func percentEncoded(_ text: String) -> String {
 /// Decodes `%XX`, and leaves any other percent sign as it is.
 package func percentDecoded(_ text: some Collection<UInt8>) -> String {
     var rest = Array(text)[...]
+    guard rest.contains(UInt8(ascii: "%")) else { return String(decoding: rest, as: UTF8.self) }
     var bytes: [UInt8] = []
     while let byte = rest.popFirst() {
         let digits = rest.prefix(2).compactMap { Character(Unicode.Scalar($0)).hexDigitValue }

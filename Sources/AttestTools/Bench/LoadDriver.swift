@@ -54,11 +54,13 @@ struct LoadDriver {
         var latestInLine: [Int: Promise<Void>] = [:]
         let start = Moment.now
         var now = start
+        // Waking for each call would take a tenth of a small machine from the server.
+        let shortestSleep = Duration.milliseconds(rate > 5000 ? 2 : 0)
         for (index, call) in calls.enumerated() where failure == nil {
             let due = start + .seconds(Double(index) / Double(rate))
             if due > now {
                 now = .now
-                if due > now { await loop.sleep(for: due - now) }
+                if due > now { await loop.sleep(for: max(due - now, shortestSleep)) }
             }
             let done = Promise<Void>()
             let previous = latestInLine.updateValue(done, forKey: call.line)
