@@ -8,7 +8,7 @@ extension Inspection {
             case .notChecked(let need): "  not checked  \(name): give \(need.flags)"
             case .failed(let rejection):
                 """
-                  FAILED       \(name): \(rejection.reason.rawValue), of the \(rejection.checked)
+                  FAILED       \(name): \(rejection.reason.rawValue)\(rejection.checked == name ? "" : " (\(rejection.checked))")
                                  expected  \(rejection.expected)
                                  saw       \(rejection.seen)
                 """
