@@ -8,7 +8,7 @@ package final class RedisClient {
     let log: Log
     package internal(set) var latency = LatencyHistogram()
 
-    /// One of these two is set.
+    /// One of these two is set, until the client is closed.
     private var onlyNode: RedisNode?
     private(set) var router: Router?
     private var nextReport = Moment.now
@@ -33,13 +33,19 @@ package final class RedisClient {
 
     package func send(_ command: RedisCommand) -> PendingReply {
         let pending = PendingReply(command: command)
-        if let onlyNode { onlyNode.send(pending) } else { router?.send(pending) }
+        if let onlyNode {
+            onlyNode.send(pending)
+        } else if let router {
+            router.send(pending)
+        } else {
+            pending.complete(with: .failure(RedisFailure("the client was closed")))
+        }
         return pending
     }
 
     package func close() {
-        onlyNode?.close(because: "the client was closed")
-        router?.close()
+        onlyNode.take()?.close(because: "the client was closed")
+        router.take()?.close()
     }
 
     /// A full Redis refuses every write, which must not become a log line for each call.

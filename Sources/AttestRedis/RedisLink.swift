@@ -20,7 +20,6 @@ final class RedisLink {
     private var isClosed = false
     private var hasConnected = false
 
-    /// It holds its client until it is closed.
     init(to endpoint: Endpoint, for client: RedisClient) {
         (self.endpoint, self.client) = (endpoint, client)
         client.loop.spawn { await self.stayConnected() }

@@ -17,7 +17,6 @@ final class Router {
     private var hasBeenRedirected = false
     private var isClosed = false
 
-    /// It holds its client until it is closed.
     init(for client: RedisClient) {
         self.client = client
         informant = Informant(client.settings, on: client.loop)
