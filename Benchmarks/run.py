@@ -88,7 +88,8 @@ def overload(_: Path) -> Rows:
 
 
 def soak(_: Path) -> Rows:
-    peaks = bench("--rounds 10 --duration 60s")["server_peak_bytes"]
+    # A round takes about twice its timed part, since it also fetches its challenges and signs.
+    peaks = bench("--rounds 10 --duration 30s")["server_peak_bytes"]
     yield (
         "attestd's peak memory after one and after ten minutes",
         f"{megabytes(peaks[0])}, {megabytes(peaks[-1])}",

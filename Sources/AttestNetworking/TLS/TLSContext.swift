@@ -40,7 +40,7 @@ package final class TLSContext: Equatable, @unchecked Sendable {
         guard handle != nil else { throw TLSFailure(withReason: "cannot start OpenSSL") }
         try identity?.install(in: handle)
         let store = SSL_CTX_get_cert_store(handle)
-        try roots?.forEach { certificate, _ in X509_STORE_add_cert(store, certificate) }
+        try roots?.useEach { certificate, _ in X509_STORE_add_cert(store, certificate) }
         // Whatever the operator lists is trusted, even if it is an intermediate.
         X509_STORE_set_flags(store, UInt(X509_V_FLAG_PARTIAL_CHAIN))
     }

@@ -24,11 +24,11 @@ package struct TLSCertificates: Equatable, Sendable {
     package init(pem: String) throws {
         list = try PEMBlock.all(in: pem).filter { $0.label == "CERTIFICATE" }.map(\.der)
         guard !list.isEmpty else { throw TLSFailure("expected a PEM certificate, saw none") }
-        try forEach { _, _ in 1 }
+        try useEach { _, _ in 1 }
     }
 
     /// `use` gets each with its position, and returns 1 for success as OpenSSL does.
-    func forEach(_ use: (OpaquePointer, Int) -> Int32) throws(TLSFailure) {
+    func useEach(_ use: (OpaquePointer, Int) -> Int32) throws(TLSFailure) {
         for (position, der) in list.enumerated() {
             let certificate = der.withUnsafeBufferPointer { bytes in
                 var cursor = bytes.baseAddress
@@ -62,7 +62,7 @@ package struct TLSIdentity: Equatable, Sendable {
     }
 
     func install(in context: OpaquePointer?) throws(TLSFailure) {
-        try chain.forEach { $1 == 0 ? SSL_CTX_use_certificate(context, $0) : attest_tls_add_to_chain(context, $0) }
+        try chain.useEach { $1 == 0 ? SSL_CTX_use_certificate(context, $0) : attest_tls_add_to_chain(context, $0) }
         let handle = key.withUnsafeBufferPointer { bytes in
             var cursor = bytes.baseAddress
             return d2i_AutoPrivateKey(nil, &cursor, bytes.count)
