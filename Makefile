@@ -66,7 +66,7 @@ lint: $(stubs)
 	swift format lint --strict --recursive --parallel $(swift_files)
 	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
 	Scripts/generate --check
-	shellcheck Scripts/* Deploy/debian/* .ci/run
+	shellcheck $(filter-out %.proto,$(wildcard Scripts/*)) Deploy/debian/* .ci/run
 	$(venv)/bin/ruff check
 	$(venv)/bin/ruff format --check
 	$(venv)/bin/mypy
