@@ -42,8 +42,12 @@ final class Traffic {
     func checkEnrolments() async throws -> Int {
         for user in acknowledged {
             let request = SubjectRequest(app: Fleet.app, subject: user.subject)
-            let keys = try await KeyRPC.explain.call(request, on: fleet.channels[0]).keys
-            if keys.map(\.publicKey) != [user.device.publicKey] {
+            var keys: [EnrolledKey]?
+            try await fleet.loop.wait(for: "an answer about a subject") {
+                keys = try? await KeyRPC.explain.call(request, on: fleet.channels[0]).keys
+                return keys != nil
+            }
+            if keys?.map(\.publicKey) != [user.device.publicKey] {
                 history.report(.enrolmentLost, "\(user.device.publicKey.id)")
             }
         }
