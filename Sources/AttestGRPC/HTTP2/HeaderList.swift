@@ -5,13 +5,11 @@ import CAttestHTTP2
 final class HeaderList: @unchecked Sendable {
     let fields: [nghttp2_nv]
 
-    /// nghttp2 need not copy a list that is never freed.
-    init(_ pairs: [(name: String, value: String)], isPermanent: Bool = false) {
-        let uncopied = NGHTTP2_NV_FLAG_NO_COPY_NAME.rawValue | NGHTTP2_NV_FLAG_NO_COPY_VALUE.rawValue
+    init(_ pairs: [(name: String, value: String)]) {
         fields = pairs.map { name, value in
             nghttp2_nv(
                 name: Self.copy(name), value: Self.copy(value), namelen: name.utf8.count, valuelen: value.utf8.count,
-                flags: isPermanent ? UInt8(uncopied) : 0)
+                flags: 0)
         }
     }
 

@@ -1,8 +1,8 @@
 import AttestEncoding
 
 extension HeaderList {
-    static let responseHead = HeaderList(head(httpStatus: 200), isPermanent: true)
-    private static let okTrailers = HeaderList(fields(of: .ok), isPermanent: true)
+    static let responseHead = HeaderList(head(httpStatus: 200))
+    private static let okTrailers = HeaderList(fields(of: .ok))
 
     static func trailers(_ status: Status) -> HeaderList {
         status == .ok ? okTrailers : HeaderList(fields(of: status))
@@ -10,11 +10,11 @@ extension HeaderList {
 
     /// A whole response in one frame, which the gRPC protocol calls Trailers-Only.
     static func wholeResponse(_ status: Status, httpStatus: Int) -> HeaderList {
-        HeaderList(head(httpStatus: httpStatus) + [("grpc-accept-encoding", "identity")] + fields(of: status))
+        HeaderList(head(httpStatus: httpStatus) + fields(of: status))
     }
 
     private static func head(httpStatus: Int) -> [(name: String, value: String)] {
-        [(":status", "\(httpStatus)"), ("content-type", "application/grpc")]
+        [(":status", "\(httpStatus)"), ("content-type", "application/grpc"), ("grpc-accept-encoding", "identity")]
     }
 
     private static func fields(of status: Status) -> [(name: String, value: String)] {
