@@ -79,7 +79,11 @@ final class Router {
 
     func close() {
         (isClosed, failure) = (true, RedisFailure("the client was closed"))
+        let open = nodes.values
+        nodes = [:]
         adopt([])
+        for node in open { node.close(because: "the client was closed") }
+        for pending in waiting.take() ?? [] { send(pending) }
         informant.close()
     }
 
@@ -125,17 +129,12 @@ final class Router {
         }
         for (endpoint, node) in nodes where !layout.contains(where: { $0.primary == endpoint }) {
             nodes[endpoint] = nil
-            guard !isClosed else {
-                node.close(because: "the client was closed")
-                continue
-            }
             // Its commands in flight get their time.
             client.loop.spawn { [client] in
                 await client.loop.sleep(for: client.settings.timeout)
                 node.close(because: "the server is no longer a primary")
             }
         }
-        if isClosed { for pending in waiting.take() ?? [] { send(pending) } }
     }
 
     private func node(at endpoint: Endpoint) -> RedisNode {

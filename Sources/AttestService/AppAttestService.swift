@@ -23,9 +23,9 @@ package final class AppAttestService {
 
     package func challenge(_ request: ChallengeRequest) async throws(CallFailure) -> ChallengeResponse {
         let app = try apps.named(request.app)
-        try otherCalls.admit()
-        defer { otherCalls.giveBack() }
-        return try await app.challenge(for: request.purpose, to: request.subject)
+        return try await otherCalls.admitting { () async throws(CallFailure) in
+            try await app.challenge(for: request.purpose, to: request.subject)
+        }
     }
 
     package func attest(_ request: AttestRequest, for call: CallLifetime) async throws(CallFailure) -> AttestResponse {
@@ -57,9 +57,7 @@ package final class AppAttestService {
 
     package func evaluate(_ request: EvaluateRequest) async throws(CallFailure) -> EvaluateResponse {
         let app = try apps.named(request.app)
-        try otherCalls.admit()
-        defer { otherCalls.giveBack() }
-        let keys = try? await app.keys.keys(of: request.subject, atMost: 1)
+        let keys = try await otherCalls.admitting { try? await app.keys.keys(of: request.subject, atMost: 1) }
         let seen = request.claimsUnsupported ? "a claim that the device has no App Attest" : "none"
         let absence = Unverified.refused(
             request.claimsUnsupported ? .unsupported : .noProof, detail: "proof: expected an assertion, saw \(seen)")

@@ -75,7 +75,7 @@ package final class AppleService {
                 throw switch error {
                 case .noKey: .noKey(id, in: app)
                 case .nothingToRedeem(let cause): .failedPrecondition(cause)
-                case .unverifiedReceipt(let detail): .unavailable("Apple's receipt does not verify: \(detail)")
+                case .unverifiedReceipt(let cause): .unavailable(cause)
                 case .apple(let failure): CallFailure(failure)
                 case .outage(let outage): CallFailure(outage)
                 }

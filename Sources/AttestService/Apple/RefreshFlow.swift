@@ -29,6 +29,10 @@ enum RefreshFailure: Error {
     case unverifiedReceipt(String)
     case apple(AppleFailure)
     case outage(StoreUnavailable)
+
+    fileprivate static func unverified(because detail: String) -> RefreshFailure {
+        .unverifiedReceipt("Apple's receipt does not verify: \(detail)")
+    }
 }
 
 extension App {
@@ -105,13 +109,16 @@ extension App {
     {
         let now = verifyAt ?? Date()
         // Not for the caller's lifetime: Apple has taken the old receipt, so the new one is worth keeping regardless.
-        let outcome = try? await pool.run(.heavy, for: CallLifetime()) { [rules] in
-            Result { () throws(Rejection) in try rules.verifier.verify(Receipt(bytes), of: key, at: now) }
+        let receipt: VerifiedReceipt
+        do {
+            receipt = try await pool.run(.heavy, for: CallLifetime()) { [rules] () throws(Unverified) in
+                try checking { () throws(Rejection) in try rules.verifier.verify(Receipt(bytes), of: key, at: now) }
+            }
+        } catch {
+            guard case .refused(_, let detail) = error else { throw .unverified(because: "it was not checked") }
+            throw .unverified(because: detail)
         }
-        if case .failure(let rejection) = outcome { throw .unverifiedReceipt(rejection.detail) }
-        guard let receipt = try? outcome?.get(), let risk = Risk(in: receipt) else {
-            throw .unverifiedReceipt("risk metric: expected one, saw none")
-        }
+        guard let risk = Risk(in: receipt) else { throw .unverified(because: "risk metric: expected one, saw none") }
         return (receipt, risk)
     }
 

@@ -78,8 +78,8 @@ package final class RiskRefresher {
             case .noKey, .nothingToRedeem:
                 _ = await app.refreshes.remove(id).settled()
                 return .nothingToRedeem
-            case .unverifiedReceipt(let detail):
-                await backOff(because: "Apple's receipt does not verify: \(detail)")
+            case .unverifiedReceipt(let cause):
+                await backOff(because: cause)
                 _ = await app.refreshes.move(id, toDueIn: App.refreshRetryWait).settled()
             case .apple(let failure):
                 await backOff(because: failure.description)

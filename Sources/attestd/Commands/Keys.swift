@@ -10,14 +10,7 @@ extension Command {
     }
 
     private static var keysExplain: Command {
-        Command(
-            name: "explain", summary: "Say why a subject is or is not rejected", options: ServerClient.options,
-            operand: "SUBJECT",
-            body: .action { arguments in
-                let subject = try arguments.subject()
-                let (client, app) = try ServerClient.withApp(arguments)
-                try client.explain(subject, in: app, asJSON: arguments.has("--json"))
-            })
+        forSubject("explain", "Say why a subject is or is not rejected") { try $0.explain($1, in: $2, asJSON: $3) }
     }
 
     private static var keysRevoke: Command {
@@ -35,13 +28,19 @@ extension Command {
     }
 
     private static var keysDelete: Command {
+        forSubject("delete", "Erase a subject's keys, receipts and failures") { try $0.delete($1, in: $2, asJSON: $3) }
+    }
+
+    private static func forSubject(
+        _ name: String, _ summary: String,
+        action: @escaping (ServerClient, Subject, _ app: String, _ asJSON: Bool) throws -> Void
+    ) -> Command {
         Command(
-            name: "delete", summary: "Erase a subject's keys, receipts and failures", options: ServerClient.options,
-            operand: "SUBJECT",
+            name: name, summary: summary, options: ServerClient.options, operand: "SUBJECT",
             body: .action { arguments in
                 let subject = try arguments.subject()
                 let (client, app) = try ServerClient.withApp(arguments)
-                try client.delete(subject, in: app, asJSON: arguments.has("--json"))
+                try action(client, subject, app, arguments.has("--json"))
             })
     }
 

@@ -105,7 +105,7 @@ extension Arguments {
         guard let device = self["--device"], let data = try clientData() ?? challenge else {
             throw Misuse("give --device FILE, and --challenge or --client-data")
         }
-        if let challenge, data.firstRange(of: challenge) == nil {
+        if let challenge, data.offset(of: challenge) == nil {
             throw Misuse("the client data is signed as it is, so it must contain the challenge")
         }
         return (device, data)
