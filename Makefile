@@ -44,6 +44,7 @@ test: build $(stubs)
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
 bench: build $(stubs)
+	@Scripts/setup bench
 	PYTHONPATH=$(abspath $(dir $(stubs))) $(venv)/bin/python Benchmarks/run.py .build/bench $(PARTS)
 
 chaos: build
