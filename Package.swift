@@ -157,8 +157,8 @@ var testTargets: [Target] = [
     tests(
         "AttestStoreTests",
         imports: [
-            "AttestModel", "AttestRedis", "AttestSimulator", "AttestStore", "AttestSupport", "AttestSystem",
-            "AttestTestSupport", "AttestVerifier",
+            "AttestModel", "AttestNetworking", "AttestRedis", "AttestSimulator", "AttestStore", "AttestSupport",
+            "AttestSystem", "AttestTestSupport", "AttestVerifier",
         ]),
     tests("AttestSupportTests", imports: ["AttestSupport", "AttestTestSupport"]),
     tests("AttestSystemTests", imports: ["AttestSystem", "AttestTestSupport"]),

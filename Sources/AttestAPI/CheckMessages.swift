@@ -14,7 +14,7 @@ extension CheckRequest: WireMessage {
             for case let entry? in UnsafeBufferPointer(start: wire.headers, count: wire.n_headers) {
                 headers.add(name: entry.pointee.key.buffer, value: entry.pointee.value.buffer)
             }
-            let http = AppRequest(method: wire.method.buffer, path: wire.path.bytes, body: try Self.body(of: wire))
+            let http = AppRequest(method: wire.method.bytes, path: wire.path.bytes, body: try Self.body(of: wire))
             return CheckRequest(
                 app: wire.app.name, subject: wire.subject.len == 0 ? nil : try Subject(wire.subject),
                 action: wire.action.name, http: http, headers: headers)

@@ -33,7 +33,7 @@ package struct EnvoyRequest: WireDecodable {
         }
         let action = context.last { $0.key.buffer.equals("action") }?.value.name ?? ""
         let http = attributes.request?.pointee.http?.pointee ?? Authz__Http()
-        let request = AppRequest(method: http.method.buffer, path: http.path.bytes, body: .unseen)
+        let request = AppRequest(method: http.method.bytes, path: http.path.bytes, body: .unseen)
         check = CheckRequest(app: app, subject: nil, action: action, http: request, headers: AppHeaders())
 
         let rawHeaders = http.header_map.map { elements($0.pointee.n_headers, $0.pointee.headers) } ?? []

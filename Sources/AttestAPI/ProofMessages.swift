@@ -133,6 +133,6 @@ extension AssertResponse: WireMessage {
 
 extension RequestLabels {
     init(action: ProtobufCBinaryData, clientVersion: ProtobufCBinaryData) {
-        self.init(action: action.name, clientVersionBytes: clientVersion.buffer)
+        self.init(action: action.name, clientVersionBytes: clientVersion.bytes)
     }
 }

@@ -4,7 +4,14 @@ import CAttestMessages
 extension Reason {
     /// The contract's name without its prefix, such as `COUNTER_REPLAYED`.
     package var name: String {
-        enumName(rawValue, in: attestd__v1__reason__descriptor, after: "REASON_")
+        self == .ok ? Self.nameOfOK : Self.name(of: self)
+    }
+
+    /// Nearly every answer to a gateway has it.
+    private static let nameOfOK = name(of: .ok)
+
+    private static func name(of reason: Reason) -> String {
+        enumName(reason.rawValue, in: attestd__v1__reason__descriptor, after: "REASON_")
     }
 
     init(_ wire: Attestd__V1__Reason) throws(CallFailure) {

@@ -3,6 +3,20 @@ import CAttestOpenSSL
 
 /// Base64 as people and platforms write it.
 package enum Base64 {
+    private static let padding = UInt8(ascii: "=")
+    /// No digit has this bit.
+    private static let strayMark: UInt8 = 0x80
+
+    /// For each byte, the same digit in the standard alphabet, or the mark.
+    private static let standardDigits: [UInt8] = (0...255).map { (byte: UInt8) in
+        switch Unicode.Scalar(byte) {
+        case "A"..."Z", "a"..."z", "0"..."9", "+", "/": byte
+        case "-": UInt8(ascii: "+")
+        case "_": UInt8(ascii: "/")
+        default: strayMark
+        }
+    }
+
     /// The standard alphabet, padded.
     package static func encode(_ bytes: [UInt8]) -> String {
         withStandardText(of: bytes) { String(decoding: $0, as: UTF8.self) }
@@ -12,8 +26,8 @@ package enum Base64 {
     package static func appendForURL(_ bytes: [UInt8], to output: inout [UInt8]) {
         withStandardText(of: bytes) { text in
             // The two digits that differ, "+" and "/", are the only ones that come before "0" in ASCII.
-            for (index, digit) in text.enumerated() where digit < UInt8(ascii: "0") {
-                text[index] = digit == UInt8(ascii: "+") ? UInt8(ascii: "-") : UInt8(ascii: "_")
+            for index in text.indices where text[index] < UInt8(ascii: "0") {
+                text[index] = text[index] == UInt8(ascii: "+") ? UInt8(ascii: "-") : UInt8(ascii: "_")
             }
             output += UnsafeRawBufferPointer(start: text.baseAddress, count: (bytes.count * 4 + 2) / 3)
         }
@@ -21,14 +35,38 @@ package enum Base64 {
 
     /// Reads either alphabet, padded or not, and ignores white space.
     package static func decode(_ text: [UInt8]) -> [UInt8]? {
-        withUnsafeTemporaryAllocation(of: UInt8.self, capacity: text.count + 3) { standard in
-            guard let digits = normalize(text, into: standard), digits % 4 != 1 else { return nil }
-            let padded = (digits + 3) / 4 * 4
-            standard[digits..<padded].initialize(repeating: UInt8(ascii: "="))
-            var bytes = [UInt8](repeating: 0, count: padded / 4 * 3)
+        decodeUnbroken(text) ?? decodeUnbroken(text.filter { !$0.isBlank })
+    }
+
+    private static func decodeUnbroken(_ text: [UInt8]) -> [UInt8]? {
+        var digits = text.count
+        while digits > 0, text[digits - 1] == padding { digits -= 1 }
+        let padded = (digits + 3) / 4 * 4
+        guard digits % 4 != 1, text.count <= padded else { return nil }
+        return withUnsafeTemporaryAllocation(of: UInt8.self, capacity: padded) { standard in
+            guard copy(digits, digitsOf: text, into: standard) else { return nil }
+            for index in digits..<padded { standard[index] = padding }
+            var bytes = [UInt8](zeros: padded / 4 * 3)
             EVP_DecodeBlock(&bytes, standard.baseAddress, Int32(padded))
-            bytes.removeLast(padded - digits)
+            for _ in digits..<padded { bytes.removeLast() }
             return bytes
+        }
+    }
+
+    /// Copies digits in the standard alphabet, which is all that OpenSSL reads. Returns false if a byte is no digit.
+    private static func copy(_ count: Int, digitsOf text: [UInt8], into standard: UnsafeMutableBufferPointer<UInt8>)
+        -> Bool
+    {
+        standardDigits.withUnsafeBufferPointer { table in
+            text.withUnsafeBufferPointer { text in
+                var allBits: UInt8 = 0
+                for index in 0..<count {
+                    let digit = table[Int(text[index])]
+                    standard[index] = digit
+                    allBits |= digit
+                }
+                return allBits & strayMark == 0
+            }
         }
     }
 
@@ -38,35 +76,6 @@ package enum Base64 {
         withUnsafeTemporaryAllocation(of: UInt8.self, capacity: (bytes.count + 2) / 3 * 4 + 1) { text in
             let count = Int(EVP_EncodeBlock(text.baseAddress, bytes, Int32(bytes.count)))
             return body(UnsafeMutableBufferPointer(rebasing: text[..<count]))
-        }
-    }
-
-    /// Copies the digits in the standard alphabet, which is all that OpenSSL reads, and returns their number.
-    private static func normalize(_ text: [UInt8], into standard: UnsafeMutableBufferPointer<UInt8>) -> Int? {
-        let table = standardDigits
-        var digits = 0
-        var padding = 0
-        for byte in text {
-            let digit = table[Int(byte)]
-            if digit != 0, padding == 0 {
-                standard[digits] = digit
-                digits += 1
-            } else if byte == UInt8(ascii: "="), (digits + padding) % 4 >= 2 {
-                padding += 1
-            } else if !byte.isBlank {
-                return nil
-            }
-        }
-        return digits
-    }
-
-    /// For each byte, the same digit in the standard alphabet, or 0.
-    private static let standardDigits: [UInt8] = (0...255).map { (byte: UInt8) in
-        switch Unicode.Scalar(byte) {
-        case "A"..."Z", "a"..."z", "0"..."9", "+", "/": byte
-        case "-": UInt8(ascii: "+")
-        case "_": UInt8(ascii: "/")
-        default: 0
         }
     }
 }

@@ -1,25 +1,90 @@
+import AttestSupport
 import CAttestOpenSSL
+
+/// A SHA-256 digest that needs no allocation, for use as the key of a table.
+package struct Digest: Hashable, Sendable {
+    static let size = 32
+
+    fileprivate var words = SIMD4<UInt64>()
+
+    fileprivate init() {}
+
+    /// `bytes` must be the 32 bytes of a digest.
+    package init(_ bytes: [UInt8]) {
+        precondition(bytes.count == Self.size)
+        words = bytes.withUnsafeBytes { $0.loadUnaligned(as: SIMD4<UInt64>.self) }
+    }
+
+    /// A number from 0 to `count` less 1, which is spread evenly over digests.
+    package func position(among count: Int) -> Int {
+        Int(words[1] % UInt64(count))
+    }
+
+    package func hash(into hasher: inout Hasher) {
+        hasher.combine(words[0])
+    }
+}
+
+/// Computes the SHA-256 of several pieces without joining them first.
+package struct SHA256Hasher {
+    private var state = SHA256_CTX()
+
+    package init() {
+        startOpenSSL()
+        succeed(attest_sha256_begin(&state))
+    }
+
+    package mutating func add(_ bytes: [UInt8]) {
+        succeed(attest_sha256_add(&state, bytes, bytes.count))
+    }
+
+    package mutating func add(byte: UInt8) {
+        var byte = byte
+        succeed(attest_sha256_add(&state, &byte, 1))
+    }
+
+    package consuming func digest() -> Digest {
+        var digest = Digest()
+        succeed(attest_sha256_end(&state, &digest.words))
+        return digest
+    }
+
+    consuming func bytes() -> [UInt8] {
+        var bytes = [UInt8](zeros: Digest.size)
+        succeed(attest_sha256_end(&state, &bytes))
+        return bytes
+    }
+}
 
 /// The SHA-256 of `first` followed by `second`.
 package func sha256(_ first: [UInt8], _ second: [UInt8] = []) -> [UInt8] {
-    let scratch = ThreadScratch.current
-    var digest = [UInt8](repeating: 0, count: 32)
-    succeed(EVP_DigestInit_ex2(scratch.digestContext, scratch.sha256, nil))
-    succeed(EVP_DigestUpdate(scratch.digestContext, first, first.count))
-    succeed(EVP_DigestUpdate(scratch.digestContext, second, second.count))
-    succeed(EVP_DigestFinal_ex(scratch.digestContext, &digest, nil))
-    return digest
+    var hasher = SHA256Hasher()
+    hasher.add(first)
+    hasher.add(second)
+    return hasher.bytes()
 }
 
-/// The HMAC-SHA256 of `message`.
-package func hmacSHA256(of message: [UInt8], key: [UInt8]) -> [UInt8] {
-    let context = ThreadScratch.current.hmacContext
-    var code = [UInt8](repeating: 0, count: 32)
-    var length = 0
-    succeed(EVP_MAC_init(context, key, key.count, nil))
-    succeed(EVP_MAC_update(context, message, message.count))
-    succeed(EVP_MAC_final(context, &code, &length, code.count))
-    return code
+/// A key for HMAC-SHA256, for one thread. Preparing a key costs more than using it, so keep this.
+package final class HMACKey {
+    private let context = allocated(attest_hmac_sha256_context())
+
+    package init(_ key: [UInt8]) {
+        succeed(EVP_MAC_init(context, key, key.count, nil))
+    }
+
+    deinit {
+        EVP_MAC_CTX_free(context)
+    }
+
+    package func code(of message: [UInt8]) -> [UInt8] {
+        // Without a key, this starts again with the one that it has.
+        succeed(EVP_MAC_init(context, nil, 0, nil))
+        succeed(EVP_MAC_update(context, message, message.count))
+        var code = [UInt8](zeros: Digest.size)
+        var length = 0
+        succeed(EVP_MAC_final(context, &code, &length, Digest.size))
+        return code
+    }
 }
 
 /// Only for the names that Redis gives to scripts.

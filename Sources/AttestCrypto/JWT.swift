@@ -6,21 +6,21 @@ package enum JWT {
         package let encodedHeader: [UInt8]
         package let claims: [UInt8]
         private let signedText: [UInt8]
-        private let rawSignature: [UInt8]
+        private let signature: P256.Signature
 
         package init?(_ token: [UInt8]) {
             let parts = token.split(separator: JWT.dot, maxSplits: 3, omittingEmptySubsequences: false)
             guard parts.count == 3, let claims = Base64.decode(Array(parts[1])),
-                let signature = Base64.decode(Array(parts[2])), signature.count == P256.rawSignatureSize
+                let signature = Base64.decode(Array(parts[2])).flatMap(P256.Signature.init)
             else { return nil }
             self.claims = claims
             encodedHeader = Array(parts[0])
             signedText = Array(token[..<parts[1].endIndex])
-            rawSignature = signature
+            self.signature = signature
         }
 
         package func isSigned(by point: [UInt8]) -> Bool {
-            P256.isSignature(P256.derSignature(fromRaw: rawSignature), ofDigest: sha256(signedText), by: point)
+            P256.isSignature(signature, ofDigest: sha256(signedText), by: point)
         }
     }
 

@@ -2,17 +2,37 @@ import CAttestOpenSSL
 
 /// ECDSA verification for keys that are 65-byte X9.62 points.
 package enum P256 {
+    /// A signature's two numbers, unsigned and with the most significant byte first.
+    package struct Signature {
+        static let rawSize = 2 * P256.coordinateSize
+
+        let r: ArraySlice<UInt8>
+        let s: ArraySlice<UInt8>
+
+        package init(r: ArraySlice<UInt8>, s: ArraySlice<UInt8>) {
+            self.r = r
+            self.s = s
+        }
+
+        /// Reads r and s of 32 bytes each, as a JWT has them.
+        package init?(raw: [UInt8]) {
+            guard raw.count == Self.rawSize else { return nil }
+            self.init(r: raw[..<P256.coordinateSize], s: raw[P256.coordinateSize...])
+        }
+    }
+
     static let coordinateSize = 32
-    static let rawSignatureSize = 2 * coordinateSize
 
     package static func isPoint(_ point: [UInt8]) -> Bool {
         load(point, into: .current)
     }
 
-    package static func isSignature(_ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8]) -> Bool {
+    package static func isSignature(_ signature: Signature, ofDigest digest: [UInt8], by point: [UInt8]) -> Bool {
         let scratch = ThreadScratch.current
         guard load(point, into: scratch) else { return false }
-        if EVP_PKEY_verify(scratch.keyContext, signature, signature.count, digest, digest.count) == 1 { return true }
+        set(scratch.r, to: signature.r)
+        set(scratch.s, to: signature.s)
+        if attest_p256_verify(scratch.key, digest, Int32(digest.count), scratch.signature) == 1 { return true }
         ERR_clear_error()
         return false
     }
@@ -28,34 +48,15 @@ package enum P256 {
         }
     }
 
-    /// The reverse. `raw` must have `rawSignatureSize` bytes.
-    static func derSignature(fromRaw raw: [UInt8]) -> [UInt8] {
-        let signature = allocated(ECDSA_SIG_new())
-        defer { ECDSA_SIG_free(signature) }
-        let r = allocated(BN_bin2bn(Array(raw.prefix(coordinateSize)), Int32(coordinateSize), nil))
-        let s = allocated(BN_bin2bn(Array(raw.suffix(coordinateSize)), Int32(coordinateSize), nil))
-        // The signature takes over both numbers.
-        succeed(ECDSA_SIG_set0(signature, r, s))
-        return derBytes { i2d_ECDSA_SIG(signature, $0) }
-    }
-
-    /// Verifies one signature `count` times with nothing else in the loop: the floor that benchmarks compare with.
-    package static func verifyBare(times count: Int, _ signature: [UInt8], ofDigest digest: [UInt8], by point: [UInt8])
-    {
-        // This first check also loads the point into the thread's key.
-        let holds = isSignature(signature, ofDigest: digest, by: point)
-        guard holds else { fatalError("the benchmark's signature does not verify") }
-        let context = ThreadScratch.current.keyContext
-        for _ in 0..<count {
-            succeed(EVP_PKEY_verify(context, signature, signature.count, digest, digest.count))
-        }
-    }
-
     /// OpenSSL checks here that the point is on the curve.
     private static func load(_ point: [UInt8], into scratch: ThreadScratch) -> Bool {
         guard point.count == 65, point[0] == 4 else { return false }
-        if EVP_PKEY_set1_encoded_public_key(scratch.key, point, point.count) == 1 { return true }
+        if attest_p256_load(scratch.key, point, point.count, scratch.numbers) == 1 { return true }
         ERR_clear_error()
         return false
+    }
+
+    private static func set(_ number: OpaquePointer, to bytes: ArraySlice<UInt8>) {
+        _ = bytes.withUnsafeBufferPointer { allocated(BN_bin2bn($0.baseAddress, Int32($0.count), number)) }
     }
 }

@@ -14,7 +14,7 @@ package final class SigningKey: @unchecked Sendable {
         case sha384 = "SHA384"
     }
 
-    private let handle: OpaquePointer
+    let handle: OpaquePointer
 
     package init(curve: Curve = .p256) {
         handle = allocated(attest_generate_ec_key(curve.rawValue))

@@ -13,10 +13,10 @@ package struct RequestLabels: Hashable, Sendable {
     package let clientVersion: String
 
     package init(action: String, clientVersion: String) {
-        self.init(action: action, clientVersionBytes: clientVersion.utf8)
+        self.init(action: action, clientVersionBytes: Array(clientVersion.utf8))
     }
 
-    package init(action: String, clientVersionBytes bytes: some Collection<UInt8>) {
+    package init(action: String, clientVersionBytes bytes: [UInt8]) {
         self.action = action
         guard !bytes.isEmpty else {
             clientVersion = ""

@@ -4,7 +4,7 @@ package import AttestSystem
 /// A loop's way to Redis, be that one server, a Sentinel group or a Cluster. It works until it is closed.
 package final class RedisClient {
     package private(set) var settings: RedisSettings
-    let loop: EventLoop
+    package let loop: EventLoop
     let log: Log
     package internal(set) var latency = LatencyHistogram()
     package private(set) var refusals: [RedisFailure.Refusal: UInt64] = [:]

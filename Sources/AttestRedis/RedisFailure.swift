@@ -22,6 +22,11 @@ package struct RedisFailure: Error, Equatable, CustomStringConvertible {
     /// Nil if there was no answer.
     package let refusal: Refusal?
 
+    /// The command named keys of several slots and did not run, as behind a proxy that hides a Cluster.
+    package var isCrossSlot: Bool {
+        description.contains("CROSSSLOT")
+    }
+
     init(_ description: String, refusal: Refusal? = nil) {
         self.description = description
         self.refusal = refusal

@@ -101,7 +101,7 @@ final class Lane: @unchecked Sendable {
                     "key_calls": keys.calls.refusals, "apple_calls": apple.calls.refusals,
                     "streams": grpc.pool.streams.refusals,
                     "buffered_bytes": grpc.pool.bytes.refusals + (http?.bufferedBytes.refusals ?? 0),
-                    "deadline": grpc.expiredCalls,
+                    "waiting_time": service.refusalsForWaiting, "deadline": grpc.expiredCalls,
                 ], turnedAwayCalls: grpc.turnedAwayCalls, connections: grpc.connectionCount,
                 droppedConnections: grpc.droppedConnections, http: http.map(HTTPReadings.init))
         }

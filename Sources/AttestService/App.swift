@@ -13,9 +13,12 @@ final class App {
     final class Rules: Sendable {
         let settings: AppSettings
         let verifier: AppAttestVerifier
+        /// The app's name and environment, each as a line. What is hashed after them holds for no other app.
+        let scope: [UInt8]
 
         init(_ settings: AppSettings) {
             self.settings = settings
+            scope = Array("\(settings.name)\n\(settings.environment.rawValue)\n".utf8)
             verifier = AppAttestVerifier(
                 appIDs: [settings.appID] + settings.otherAppIDs, environment: settings.environment,
                 builds: settings.builds,
@@ -43,6 +46,8 @@ final class App {
     let reusableChallenges: ReusableChallenges
     let challengeLimiter: SubjectLimiter
     let keys: KeyStore
+    let publicKeys: PublicKeyCache
+    let counters: CounterStore
     let links: LinkStore
     let pool: WorkerPool
     /// The instant at which certificates and receipts are judged, if not the present.
@@ -71,10 +76,11 @@ final class App {
         isInEmergencyShadow = shared.isInEmergencyShadow
 
         challenges = ChallengeStore(redis: redis, keyspace: keyspace)
-        reusableChallenges = ReusableChallenges(
-            app: settings.name, environment: settings.environment, keyring: shared.challengeKeyring)
+        reusableChallenges = ReusableChallenges(scope: rules.scope, keyring: shared.challengeKeyring)
         challengeLimiter = old?.challengeLimiter ?? SubjectLimiter()
         keys = KeyStore(redis: redis, keyspace: keyspace)
+        publicKeys = shared.publicKeys
+        counters = CounterStore(redis: redis, keyspace: keyspace)
         links = LinkStore(redis: redis, keyspace: keyspace)
         buckets = AdmissionBuckets(redis: redis, keyspace: keyspace)
         overbooking = old?.overbooking ?? OverbookingKeeper(buckets: buckets)

@@ -8,6 +8,10 @@ package final class AppAttestService {
     package struct Limits: Sendable {
         package var attestations = 512
         package var otherCalls = 2048
+        package var patienceOfAttestations = Patience(
+            usual: .seconds(2), short: .milliseconds(200), shortBeyond: 128)
+        package var patienceOfOtherCalls = Patience(
+            usual: .milliseconds(500), short: .milliseconds(50), shortBeyond: 1024)
 
         package init() {}
     }
@@ -15,8 +19,12 @@ package final class AppAttestService {
     let apps: Apps
     package let attestations: Budget
     package let otherCalls: Budget
+    let limits: Limits
+    /// The calls that were refused because they would have waited too long for a worker.
+    package internal(set) var refusalsForWaiting: UInt64 = 0
 
     package init(apps: Apps, limits: Limits = Limits()) {
+        self.limits = limits
         self.apps = apps
         attestations = Budget(limits.attestations)
         otherCalls = Budget(limits.otherCalls)
@@ -38,7 +46,7 @@ package final class AppAttestService {
         let proof = request.proof
         let app = try apps.readyToDecide(proof.app, for: call)
         try proof.checkSignedContent(challengeIsRequired: app.rules.settings.requiresAttestChallenge)
-        try attestations.admit()
+        try admit(.heavy, for: call)
         defer { attestations.giveBack() }
         return try await enrol(proof, in: app, labels: .none, for: call)
     }
@@ -73,7 +81,7 @@ package final class AppAttestService {
         _ request: AssertRequest, in app: App, scope: RequestScope, for call: CallContext,
         completion: @escaping AssertFlow.Completion
     ) throws(CallFailure) {
-        try otherCalls.admit()
+        try admit(.light, for: call)
         AssertFlow.start(request, in: app, scope: scope, for: call.lifetime) { [otherCalls] result in
             otherCalls.giveBack()
             completion(result)
@@ -110,12 +118,5 @@ package final class AppAttestService {
                 accountsOnInstallation: counts.accounts, installationsOfAccount: counts.installations,
                 isAccountBlocked: try await block.value)
         }
-    }
-}
-
-extension Budget {
-    /// Takes a place for a call, which must give it back when it ends.
-    func admit() throws(CallFailure) {
-        guard take() else { throw .unavailable("the server is overloaded; try again") }
     }
 }

@@ -23,9 +23,8 @@ package final class Apps {
     private(set) var all: [App] = []
     private var byName: [String: App] = [:]
     private var shared: Shared
-    private(set) var checkedTokens = TokenCache()
     private let redis: RedisClient
-    private let pool: WorkerPool
+    let pool: WorkerPool
 
     package init(_ shared: Shared, redis: RedisClient, pool: WorkerPool) {
         self.shared = shared
@@ -78,8 +77,6 @@ package final class Apps {
 
     /// An app that stays keeps its counts.
     package func replace(with shared: Shared) {
-        // A token of a key that has been dropped must not live on in the cache.
-        if shared.tokens != self.shared.tokens { checkedTokens = TokenCache() }
         self.shared = shared
         all = shared.entries.map { App($0, in: shared, succeeding: byName[$0.settings.name], redis: redis, pool: pool) }
         byName = Dictionary(uniqueKeysWithValues: all.map { ($0.rules.settings.name, $0) })

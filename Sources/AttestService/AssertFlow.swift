@@ -4,40 +4,55 @@ import AttestStore
 import AttestVerifier
 import FoundationEssentials
 
-/// One `Assert` call: read the key, verify on a worker, then spend the challenge and the counter in one round trip.
+/// One `Assert` call: find the public key, verify on a worker, and have Redis judge the key and the counter.
+///
+/// A key from the cache only lets the signature be checked early. Unless the counter's step then vouches for it, the
+/// key is read after all, so that the verdict is the one that a read at the start would have given.
 ///
 /// The other flows are async functions. This one hands itself from step to step, because a task for each call
 /// costs a fifth of all that the server adds to the signature check.
 // Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
-final class AssertFlow: Job, @unchecked Sendable {
+final class AssertFlow: Job, CounterStepOwner, @unchecked Sendable {
     typealias Completion = (Result<AssertResponse, CallFailure>) -> Void
 
     let call: CallLifetime
     private let app: App
-    private let proof: Proof
+    private let rules: App.Rules
+    private let request: AssertRequest
+    private let keyID: KeyID
     private let scope: RequestScope
-    private let wantsNextChallenge: Bool
-    private let wantsToken: Bool
-    /// It is signed along with the verification, to save a second trip to a worker, and shown only if all goes well.
-    private var token: Token?
-    private let address: KeyStore.Address
-    private var lookup = Result<EnrolledKey?, StoreUnavailable>.success(nil)
     private let completion: Completion
+
+    private var cachedKey: PublicKey?
+    private var lookup = Result<EnrolledKey?, StoreUnavailable>.success(nil)
     /// It keeps this value if the call is over before a worker gets to it.
     private var verification = Result<VerifiedAssertion, Unverified>.failure(.abandoned)
+    /// It is signed along with the verification, to save a second trip to a worker, and shown only if all goes well.
+    private var token: Token?
+    /// Set where a one-time challenge is spent by a command of its own.
+    private var challengeSpending: StoreOperation<Bool>?
+    private var nextStoredChallenge: StoreOperation<Challenge>?
 
     var weight: JobWeight {
-        proof.hasLargeContent ? .heavy : .light
+        request.proof.hasLargeContent ? .heavy : .light
     }
 
-    // 1. On the loop: read the key.
+    private var hasReusableChallenge: Bool {
+        ReusableChallenges.isOfThisKind(request.proof.challenge)
+    }
+
+    private var hasOneTimeChallenge: Bool {
+        !request.proof.challenge.isEmpty && !hasReusableChallenge
+    }
+
+    // MARK: 1. On the loop, find the public key
+
     static func start(
         _ request: AssertRequest, in app: App, scope: RequestScope, for call: CallLifetime,
         completion: @escaping Completion
     ) {
         do {
-            let flow = AssertFlow(request, try KeyID(base64: request.proof.keyID), app, scope, call, completion)
-            flow.take(app.keys.find(at: flow.address), isFinal: false)
+            AssertFlow(request, try KeyID(base64: request.proof.keyID), app, scope, call, completion).start()
         } catch {
             app.refuse(Unverified(error), of: request.proof, in: scope, among: .strangers, completion: completion)
         }
@@ -47,136 +62,181 @@ final class AssertFlow: Job, @unchecked Sendable {
         _ request: AssertRequest, _ keyID: KeyID, _ app: App, _ scope: RequestScope, _ call: CallLifetime,
         _ completion: @escaping Completion
     ) {
-        proof = request.proof
-        wantsNextChallenge = request.wantsNextChallenge
-        wantsToken = request.wantsToken
+        self.request = request
+        self.keyID = keyID
         self.app = app
         self.scope = scope
         self.call = call
         self.completion = completion
-        address = app.keys.address(of: keyID)
+        rules = app.rules
     }
 
-    private var found: EnrolledKey? {
-        try? lookup.get()
+    private func start() {
+        // A token holds the key's risk, and is signed before the counter's step could bring that.
+        cachedKey = request.wantsToken ? nil : app.publicKeys.find(keyID)
+        guard cachedKey == nil else { return app.pool.submit(self) }
+        readKey { [self] in app.pool.submit(self) }
     }
 
-    private func take(_ search: StoreOperation<EnrolledKey?>, isFinal: Bool) {
-        search.whenSettled { [self] in
-            lookup = search.outcome
-            if case .success(nil) = lookup, !isFinal, let second = app.keys.confirmAbsence(at: address) {
-                return take(second, isFinal: true)
-            }
-            app.pool.submit(self)
+    private func readKey(then next: @escaping () -> Void) {
+        app.keys.findForCertain(keyID) { [self] outcome in
+            lookup = outcome
+            next()
         }
     }
 
-    // 2. On a worker: verify.
+    private func usableKey() throws(Unverified) -> EnrolledKey {
+        guard let key = try lookup.known() else { throw .keyUnknown(keyID, in: rules.settings) }
+        try key.checkUsable(as: keyID, by: request.proof.subject)
+        return key
+    }
+
+    // MARK: 2. On a worker, verify
+
     func perform() {
-        verification = Result { () throws(Unverified) in
-            // Junk is malformed whatever Redis said, or whether it said anything.
-            let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
-            guard let key = try lookup.known() else { throw .keyUnknown(address.id, in: app.rules.settings) }
-            try key.checkUsable(as: address.id, by: proof.subject)
-            try proof.checkHasChallenge(for: .assert, ifRequired: app.rules.settings.requiresAssertChallenge)
-            return try checking { () throws(Rejection) in
-                try app.rules.verifier.verifyAllButCounter(assertion, by: key.publicKey, over: proof.clientData())
-            }
-        }
-        if wantsToken, case .success = verification, let key = found {
-            token = app.tokens?.issue(for: key, in: app.rules.settings, at: Date())
-        }
-    }
-
-    // 3. On the loop: spend, unless the caller has gone.
-    func finish() {
-        switch call.isOver ? .failure(.abandoned) : verification {
-        case .failure(let failure): refuse(failure)
-        case .success(let verified): spend(verified)
-        }
-    }
-
-    private func refuse(_ failure: Unverified) {
-        let holdsKey = found?.subject == proof.subject
-        app.refuse(failure, of: proof, in: scope, among: holdsKey ? .keyHolders : .strangers, completion: completion)
-    }
-
-    private func spend(_ verified: VerifiedAssertion) {
-        let isReusable = ReusableChallenges.isOfThisKind(proof.challenge)
-        if isReusable, let failure = checkReusableChallenge() { return refuse(failure) }
-        let challenge = isReusable ? nil : app.spendChallenge(of: proof, for: .assert)
-        // The next challenge is stored in the same round trip. If the proof fails after all, it expires unused.
-        let storesNext = wantsNextChallenge && !isReusable && app.waitForStoredChallenge(of: proof.subject) == nil
-        let next = storesNext ? app.issueChallenge(for: .assert, to: proof.subject) : nil
-        let perMinute = app.policy.current.assertionsPerKeyPerMinute
-        let counter = app.keys.advanceCounter(
-            at: address, heldBy: proof.subject, to: verified.counter, window: app.rules.settings.counterWindow,
-            perMinute: perMinute, now: Date()
-        )
-        func answer() {
-            // One server answers in order, but the shards of a Cluster do not.
-            if let challenge, !challenge.isSettled { return challenge.whenSettled(answer) }
-            if let next, !next.isSettled { return next.whenSettled(answer) }
-            if let failure = judge(
-                verified, counter: counter.outcome, challenge: challenge?.outcome, perMinute: perMinute)
-            {
-                return refuse(failure)
-            }
-            let response = AssertResponse(
-                verdict: app.verified(in: scope), counter: verified.counter, build: verified.build,
-                risk: found?.risk, nextChallenge: nextChallenge(stored: next?.outcome, isReusable: isReusable),
-                token: token)
-            completion(.success(response))
-        }
-        counter.whenSettled(answer)
-    }
-
-    private func checkReusableChallenge() -> Unverified? {
         do {
-            let holds = try app.reusableChallenges.check(proof.challenge, of: proof.subject, at: Date())
-            return holds ? nil : .challengeUnknown(proof.challenge, for: .assert)
+            verification = .success(try verify())
+            if request.wantsToken { token = app.tokens?.issue(for: try usableKey(), in: rules.settings, at: Date()) }
         } catch {
-            return .outage(error)
+            verification = .failure(error)
         }
     }
 
-    private func nextChallenge(stored: Result<Challenge, StoreUnavailable>?, isReusable: Bool) -> Challenge? {
-        switch stored {
+    private func verify() throws(Unverified) -> VerifiedAssertion {
+        // Junk is malformed whatever Redis said, or whether it said anything.
+        let assertion = try checking { () throws(Rejection) in try Assertion(bytes: request.proof.object) }
+        let publicKey = if let cachedKey { cachedKey } else { try usableKey().publicKey }
+        try request.proof.checkHasChallenge(for: .assert, ifRequired: rules.settings.requiresAssertChallenge)
+        return try checking { () throws(Rejection) in
+            try rules.verifier.verifyAllButCounter(assertion, by: publicKey, over: request.proof.clientData())
+        }
+    }
+
+    // MARK: 3. On the loop, spend
+
+    func finish() {
+        guard !call.isOver else { return completion(.failure(.abandoned)) }
+        do {
+            let verified = try verification.get()
+            if hasReusableChallenge { try checkReusableChallenge() }
+            spend(verified.counter)
+        } catch {
+            refuseOnceKeyIsRead(error)
+        }
+    }
+
+    private func checkReusableChallenge() throws(Unverified) {
+        let holds: Bool
+        do {
+            holds = try app.reusableChallenges.check(request.proof.challenge, of: request.proof.subject, at: Date())
+        } catch {
+            throw .outage(error)
+        }
+        guard holds else { throw .challengeUnknown(request.proof.challenge, for: .assert) }
+    }
+
+    private func spend(_ counter: UInt32) {
+        let subject = request.proof.subject
+        var step = CounterStep(of: keyID, heldBy: subject, to: counter)
+        step.window = rules.settings.counterWindow
+        step.perMinute = app.policy.current.assertionsPerKeyPerMinute
+        if hasOneTimeChallenge {
+            step.challenge = request.proof.challenge
+            // On a Cluster the challenge needs a command of its own, which can go at once if the key has been read.
+            if !app.counters.spansSlots, cachedKey == nil { spendChallenge() }
+        }
+        // The next challenge is stored in the same round trip. If the proof fails after all, it expires unused.
+        if request.wantsNextChallenge, !hasReusableChallenge, app.waitForStoredChallenge(of: subject) == nil {
+            nextStoredChallenge = app.issueChallenge(for: .assert, to: subject)
+        }
+        app.counters.take(step, for: self)
+    }
+
+    private func spendChallenge() {
+        challengeSpending = app.spendChallenge(of: request.proof, for: .assert)
+    }
+
+    func counterStepEnded(in outcome: CounterStep.Outcome, hasSpentChallenge: Bool) {
+        if hasOneTimeChallenge, !hasSpentChallenge, challengeSpending == nil, outcome.vouchesForKey { spendChallenge() }
+        conclude(with: outcome)
+    }
+
+    // MARK: 4. On the loop, answer
+
+    private func conclude(with outcome: CounterStep.Outcome) {
+        if let challengeSpending, !challengeSpending.isSettled {
+            return challengeSpending.whenSettled { self.conclude(with: outcome) }
+        }
+        if let nextStoredChallenge, !nextStoredChallenge.isSettled {
+            return nextStoredChallenge.whenSettled { self.conclude(with: outcome) }
+        }
+        do {
+            let verified = try verification.get()
+            accept(verified, risk: try judge(outcome, of: verified.counter))
+        } catch {
+            if outcome.vouchesForKey { return refuse(error, among: .keyHolders) }
+            // A Redis that has just been silent is not asked a second time.
+            if case .unknown(let outage) = outcome, !outage.wasAnswered { return refuse(error, among: .keyHolders) }
+            refuseOnceKeyIsRead(error)
+        }
+    }
+
+    /// A refusal that is certain outranks an unknown outcome of the other write. It returns the key's risk.
+    private func judge(_ outcome: CounterStep.Outcome, of counter: UInt32) throws(Unverified) -> Risk? {
+        switch (outcome, challengeSpending?.outcome) {
+        case (.keyRevoked, _): throw .keyRevoked(keyID)
+        case (.subjectBlocked, _): throw .subjectBlocked
+        case (.keyGone, _): throw .keyUnknown(keyID, in: rules.settings)
+        case (_, .success(false)): throw .challengeUnknown(request.proof.challenge, for: .assert)
+        case (.replayed(let highest), _):
+            throw .counterReplayed(counter, highest: highest, window: rules.settings.counterWindow)
+        case (.rateLimited(let wait), _):
+            throw .rateLimited(perMinute: app.policy.current.assertionsPerKeyPerMinute, wait: wait)
+        case (.unknown(let outage), _), (_, .failure(let outage)): throw .outage(outage)
+        case (.accepted(let risk), _): return risk
+        }
+    }
+
+    private func accept(_ verified: VerifiedAssertion, risk: Risk?) {
+        if cachedKey == nil, case .success(let key?) = lookup { app.publicKeys.insert(key.publicKey) }
+        var response = AssertResponse(
+            verdict: app.verified(in: scope), counter: verified.counter, build: verified.build, risk: risk,
+            nextChallenge: request.wantsNextChallenge ? nextChallenge() : nil, token: token)
+        response.keyID = keyID
+        completion(.success(response))
+    }
+
+    private func nextChallenge() -> Challenge? {
+        switch nextStoredChallenge?.outcome {
         case .success(let challenge): challenge
-        case .failure: app.fallbackChallenge(for: proof.subject)
-        case nil: wantsNextChallenge && isReusable ? app.reusableChallenge(for: proof.subject) : nil
+        case .failure: app.fallbackChallenge(for: request.proof.subject)
+        case nil: hasReusableChallenge ? app.reusableChallenge(for: request.proof.subject) : nil
         }
     }
 
-    // 4. A refusal that is certain outranks an unknown outcome of the other write.
-    private func judge(
-        _ verified: VerifiedAssertion, counter: Result<KeyStore.CounterOutcome, StoreUnavailable>,
-        challenge: Result<Bool, StoreUnavailable>?, perMinute: UInt32
-    ) -> Unverified? {
-        switch (counter, challenge) {
-        case (.success(.keyRevoked), _): .keyRevoked(address.id)
-        case (.success(.subjectBlocked), _): .subjectBlocked
-        case (.success(.keyGone), _): .keyUnknown(address.id, in: app.rules.settings)
-        case (_, .success(false)): .challengeUnknown(proof.challenge, for: .assert)
-        case (.success(.replayed(let highest)), _):
-            .counterReplayed(verified.counter, highest: highest, window: app.rules.settings.counterWindow)
-        case (.success(.rateLimited(let wait)), _): .rateLimited(perMinute: perMinute, wait: wait)
-        case (.failure(let outage), _), (_, .failure(let outage)): .outage(outage)
-        case (.success(.accepted), .success(true)), (.success(.accepted), nil): nil
-        }
+    private func refuseOnceKeyIsRead(_ failure: Unverified) {
+        guard cachedKey != nil else { return refuse(failure, among: group) }
+        readKey { [self] in refuse(weighKey(against: failure), among: group) }
     }
-}
 
-extension App {
-    func refuse(
-        _ failure: Unverified, of proof: Proof, in scope: RequestScope, among group: FailureStore.Group,
-        completion: @escaping AssertFlow.Completion
-    ) {
-        weighBlock(of: proof.subject, against: failure) { [self] weighed in
-            let result = Result { () throws(CallFailure) in
-                AssertResponse(verdict: try verdict(for: weighed, of: proof, in: scope, among: group))
-            }
-            completion(result)
+    /// What Redis says of the key comes before every other check but the parsing.
+    private func weighKey(against failure: Unverified) -> Unverified {
+        if case .refused(.malformed, _) = failure { return failure }
+        do {
+            _ = try usableKey()
+        } catch {
+            return error
         }
+        // The app would discard a key that is there.
+        guard case .refused(.keyUnknown, _) = failure else { return failure }
+        return .outage(StoreUnavailable("the key changed while the assertion was being checked"))
+    }
+
+    private var group: FailureStore.Group {
+        (try? lookup.get())?.subject == request.proof.subject ? .keyHolders : .strangers
+    }
+
+    private func refuse(_ failure: Unverified, among group: FailureStore.Group) {
+        app.refuse(failure, of: request.proof, in: scope, among: group, completion: completion)
     }
 }

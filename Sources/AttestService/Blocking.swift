@@ -21,6 +21,19 @@ extension App {
         let lookup = keys.isBlocked(subject)
         lookup.whenSettled { completion((try? lookup.current()) == true ? .subjectBlocked : failure) }
     }
+
+    /// Decides an assertion that has failed.
+    func refuse(
+        _ failure: Unverified, of proof: Proof, in scope: RequestScope, among group: FailureStore.Group,
+        completion: @escaping AssertFlow.Completion
+    ) {
+        weighBlock(of: proof.subject, against: failure) { [self] weighed in
+            let result = Result { () throws(CallFailure) in
+                AssertResponse(verdict: try verdict(for: weighed, of: proof, in: scope, among: group))
+            }
+            completion(result)
+        }
+    }
 }
 
 extension AppAttestService {

@@ -1,7 +1,14 @@
 import AttestSupport
+import AttestSystem
 
 /// The jobs that wait for a worker, and the workers that wait for a job.
 final class JobQueue: Sendable {
+    /// The weight is kept beside the job, so that the queue touches no memory that another core has just written.
+    struct Entry: Sendable {
+        let job: any Job
+        let weight: JobWeight
+    }
+
     private struct State {
         var light = Queue()
         var heavy = Queue()
@@ -10,23 +17,27 @@ final class JobQueue: Sendable {
 
     /// First in, first out.
     private struct Queue {
-        private var newest: [any Job] = []
-        private var oldestLast: [any Job] = []
+        private var newest: [(entry: Entry, since: Moment)] = []
+        private var oldestLast: [(entry: Entry, since: Moment)] = []
 
         var count: Int {
             newest.count + oldestLast.count
         }
 
-        mutating func append(_ job: any Job) {
-            newest.append(job)
+        var oldest: Moment? {
+            oldestLast.last?.since ?? newest.first?.since
         }
 
-        mutating func next() -> (any Job)? {
+        mutating func append(_ entry: Entry, at now: Moment) {
+            newest.append((entry, now))
+        }
+
+        mutating func next() -> Entry? {
             if oldestLast.isEmpty {
                 newest.reverse()
                 swap(&newest, &oldestLast)
             }
-            return oldestLast.popLast()
+            return oldestLast.popLast()?.entry
         }
     }
 
@@ -40,25 +51,35 @@ final class JobQueue: Sendable {
         state.withLock { $0.light.count + $0.heavy.count }
     }
 
+    /// When the oldest waiting job of this weight was posted.
+    func oldest(_ weight: JobWeight) -> Moment? {
+        state.withLock { weight == .light ? $0.light.oldest : $0.heavy.oldest }
+    }
+
     /// Returns the workers that must be started for these jobs.
-    func post(_ jobs: [any Job]) -> [Worker] {
-        state.withLock { state in
-            for job in jobs {
-                if job.weight == .light { state.light.append(job) } else { state.heavy.append(job) }
+    func post(_ entries: [Entry]) -> [Worker] {
+        let now = Moment.now
+        return state.withLock { state in
+            for entry in entries {
+                if entry.weight == .light {
+                    state.light.append(entry, at: now)
+                } else {
+                    state.heavy.append(entry, at: now)
+                }
             }
-            let needed = min(jobs.count, state.idle.count)
+            let needed = min(entries.count, state.idle.count)
             defer { state.idle.removeLast(needed) }
             return Array(state.idle.suffix(needed))
         }
     }
 
     /// Without a job, the worker counts as idle from here on.
-    func next(for worker: Worker, preferring weight: JobWeight) -> (any Job)? {
+    func next(for worker: Worker, preferring weight: JobWeight) -> Entry? {
         state.withLock { state in
-            let job =
+            let entry =
                 weight == .light ? state.light.next() ?? state.heavy.next() : state.heavy.next() ?? state.light.next()
-            if job == nil { state.idle.append(worker) }
-            return job
+            if entry == nil { state.idle.append(worker) }
+            return entry
         }
     }
 }

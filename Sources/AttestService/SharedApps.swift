@@ -39,13 +39,17 @@ extension Apps {
         /// This server denies only the revoked and the blocked, whatever the policies say.
         package var isInEmergencyShadow = false
         /// Nil for a server without `tokens`.
-        package var tokens: TokenAuthority?
+        package var tokens: TokenAuthority? {
+            // An authority remembers the tokens that it has checked, so it stays unless its keys or issuer change.
+            didSet { if tokens == oldValue { tokens = oldValue } }
+        }
         let prefix: String
         let verifyAt: Date?
         let log: Log
         let losses: DataLossLog
         let http = HTTPClient()
         let challengeKeyring = SharedValue(ChallengeKeyring())
+        let publicKeys = PublicKeyCache()
 
         /// With `verifyAt`, certificates and receipts are judged at that instant.
         package init(_ settings: [AppSettings], prefix: String, verifyAt: Date?, log: Log, losses: DataLossLog) {

@@ -23,8 +23,9 @@ final class Worker: Sendable {
     private func work(on jobs: JobQueue) {
         var finished: [any Job] = []
         var lightTurnsLeft = Self.lightJobsForEachHeavy
-        while let job = jobs.next(for: self, preferring: lightTurnsLeft > 0 ? .light : .heavy) {
-            let weight = job.weight
+        while let entry = jobs.next(for: self, preferring: lightTurnsLeft > 0 ? .light : .heavy) {
+            let job = entry.job
+            let weight = entry.weight
             if weight == .heavy { handBack(&finished) }
             if !job.call.isOver { job.perform() }
             finished.append(job)

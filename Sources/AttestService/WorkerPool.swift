@@ -1,4 +1,5 @@
 package import AttestNetworking
+import AttestSystem
 import Dispatch
 
 /// Runs a loop's parsing and signature checks on Dispatch queues. A job gets all that it needs, so none waits on I/O.
@@ -7,7 +8,7 @@ import Dispatch
 package final class WorkerPool {
     let loop: EventLoop
     private let jobs: JobQueue
-    private var staged: [any Job] = []
+    private var staged: [JobQueue.Entry] = []
 
     package init(workers: Int, serving loop: EventLoop) {
         self.loop = loop
@@ -20,9 +21,14 @@ package final class WorkerPool {
         staged.count + jobs.waitingCount
     }
 
+    /// Since when the oldest job of this weight has waited for a worker.
+    func oldestWaiting(_ weight: JobWeight) -> Moment? {
+        jobs.oldest(weight)
+    }
+
     func submit(_ job: any Job) {
         if staged.isEmpty { loop.atEndOfTurn(handOver) }
-        staged.append(job)
+        staged.append(JobQueue.Entry(job: job, weight: job.weight))
     }
 
     func run<Value: Sendable>(

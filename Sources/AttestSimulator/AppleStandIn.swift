@@ -54,11 +54,11 @@ package struct AppleStandIn: Sendable {
         }
         let texts = token.split(separator: ".")
         let parts = texts.compactMap { Base64.decode(Array($0.utf8)) }
-        guard texts.count == 3, parts.count == 3, parts[2].count == 64, !token.contains(where: "+/= ".contains),
+        guard texts.count == 3, parts.count == 3, let signature = P256.Signature(raw: parts[2]),
+            !token.contains(where: "+/= ".contains),
             let header = try? JSONDecoder().decode(Header.self, from: Data(parts[0])),
             let claims = try? JSONDecoder().decode(Claims.self, from: Data(parts[1]))
         else { return false }
-        let signature = DER.sequence(DER.unsigned(parts[2][..<32]), DER.unsigned(parts[2][32...]))
         return (header.alg, header.kid, claims.iss) == ("ES256", keyID, teamID)
             && (-60...3600).contains(now.timeIntervalSince1970 - claims.iat)
             && P256.isSignature(signature, ofDigest: sha256(Array("\(texts[0]).\(texts[1])".utf8)), by: key.point)

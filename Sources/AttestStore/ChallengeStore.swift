@@ -32,9 +32,12 @@ package struct ChallengeStore {
 
     /// True for exactly one caller, if the challenge is live and was issued for this purpose and subject.
     package func spend(_ text: [UInt8], for purpose: ChallengePurpose, of subject: Subject) -> StoreOperation<Bool> {
+        redis.attempt(RedisCommand("DEL").adding(name(of: text, for: purpose, of: subject)).durable())
+    }
+
+    func name(of text: [UInt8], for purpose: ChallengePurpose, of subject: Subject) -> [UInt8] {
         // Issued challenges have 43 characters. Replace any other with one that cannot exist, to bound the name.
         let text = text.count == Self.textLength ? text : [UInt8](repeating: 0, count: Self.textLength)
-        let command = RedisCommand("DEL").adding(keyspace.challenge(text, for: purpose, of: subject))
-        return redis.attempt(command.durable())
+        return keyspace.challenge(text, for: purpose, of: subject)
     }
 }

@@ -5,6 +5,8 @@ package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
     package let description: String
     /// Redis is well, and one record is at fault. Trying again will not help, and other records are not affected.
     package private(set) var isUnreadableRecord = false
+    /// Redis is there, and may well answer another command, as when it is full.
+    package private(set) var wasAnswered = false
 
     package init(_ description: String) {
         self.description = description
@@ -13,6 +15,7 @@ package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
     init(_ failure: RedisFailure) {
         description = failure.description
         isUnreadableRecord = failure.refusal == .wrongType
+        wasAnswered = failure.refusal != nil
     }
 
     init(unexpected reply: RedisReply) {
@@ -21,6 +24,7 @@ package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
 
     init(unreadable record: String, format: UInt8?) {
         isUnreadableRecord = true
+        wasAnswered = true
         if let format, format > 1 {
             description = "a stored \(record) has format \(format), which needs a later attestd"
         } else {

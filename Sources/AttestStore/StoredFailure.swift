@@ -54,7 +54,7 @@ package struct StoredFailure: Equatable, Sendable {
         if flags & Self.hasLabelsFlag != 0, pieces.count >= 3 {
             let action = pieces[pieces.count - 2]
             labels = RequestLabels(
-                action: String(decoding: action, as: UTF8.self), clientVersionBytes: pieces[pieces.count - 1])
+                action: String(decoding: action, as: UTF8.self), clientVersionBytes: Array(pieces[pieces.count - 1]))
             rest = rest[..<(action.startIndex - 1)]
         }
         self.init(

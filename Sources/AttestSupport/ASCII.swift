@@ -4,6 +4,8 @@
     import Darwin
 #endif
 
+// What is marked inlinable here runs for each byte or header of a request, where a call would cost more than the work.
+
 extension UInt8 {
     package static let lineFeed: UInt8 = 0x0A
     package static let carriageReturn: UInt8 = 0x0D
@@ -13,12 +15,13 @@ extension UInt8 {
     package var isBlank: Bool {
         self == .space || (0x09...0x0D).contains(self)
     }
-    package var isDigit: Bool {
+
+    @inlinable package var isDigit: Bool {
         (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(self)
     }
 
     /// A visible ASCII character or a space.
-    package var isPrintable: Bool {
+    @inlinable package var isPrintable: Bool {
         (0x20...0x7E).contains(self)
     }
 
@@ -27,40 +30,48 @@ extension UInt8 {
         (0x21...0x7E).contains(self)
     }
 
-    package var lowercased: UInt8 {
-        isUppercaseLetter ? self + (UInt8(ascii: "a") - UInt8(ascii: "A")) : self
+    @inlinable package var lowercased: UInt8 {
+        isUppercaseLetter ? self &+ (UInt8(ascii: "a") - UInt8(ascii: "A")) : self
     }
 
-    package var uppercased: UInt8 {
+    @inlinable package var uppercased: UInt8 {
         isLowercaseLetter ? self - (UInt8(ascii: "a") - UInt8(ascii: "A")) : self
     }
 
-    package var isHexDigit: Bool {
+    @inlinable package var isHexDigit: Bool {
         isDigit || (UInt8(ascii: "a")...UInt8(ascii: "f")).contains(lowercased)
     }
 
-    package var isLowercaseLetter: Bool {
+    @inlinable package var isLowercaseLetter: Bool {
         (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(self)
     }
 
-    package var isUppercaseLetter: Bool {
+    @inlinable package var isUppercaseLetter: Bool {
         (UInt8(ascii: "A")...UInt8(ascii: "Z")).contains(self)
     }
 }
 
 extension UnsafeRawBufferPointer {
     /// Compares with a literal without making a `String`.
-    package func equals(_ literal: StaticString) -> Bool {
-        guard count == literal.utf8CodeUnitCount else { return false }
-        return baseAddress.map { memcmp($0, literal.utf8Start, count) == 0 } ?? true
+    @inlinable package func equals(_ literal: StaticString) -> Bool {
+        count == literal.utf8CodeUnitCount && hasBytes(of: literal)
     }
-}
 
-extension UnsafeRawBufferPointer {
     /// Compares a header's name with a literal in lower case.
-    package func equalsIgnoringCase(_ literal: StaticString) -> Bool {
-        guard count == literal.utf8CodeUnitCount else { return false }
-        return indices.allSatisfy { self[$0].lowercased == literal.utf8Start[$0] }
+    @inlinable package func equalsIgnoringCase(_ literal: StaticString) -> Bool {
+        count == literal.utf8CodeUnitCount && hasLetters(of: literal)
+    }
+
+    @usableFromInline func hasBytes(of literal: StaticString) -> Bool {
+        baseAddress.map { memcmp($0, literal.utf8Start, count) == 0 } ?? true
+    }
+
+    @usableFromInline func hasLetters(of literal: StaticString) -> Bool {
+        // The loop has no exit, so the compiler makes it take many bytes at a time.
+        let wanted = literal.utf8Start
+        var differences: UInt8 = 0
+        for index in indices { differences |= self[index].lowercased ^ wanted[index] }
+        return differences == 0
     }
 }
 

@@ -5,7 +5,7 @@ extension ArraySlice<UInt8> {
     }
 
     /// Removes and returns the next `length` bytes, or changes nothing if there are fewer.
-    package mutating func take(_ length: Int) -> ArraySlice<UInt8>? {
+    @inlinable package mutating func take(_ length: Int) -> ArraySlice<UInt8>? {
         guard length >= 0, length <= count else { return nil }
         let split = startIndex + length
         defer { self = self[split...] }

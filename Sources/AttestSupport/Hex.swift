@@ -8,9 +8,12 @@ extension [UInt8] {
     /// Appends lower-case hexadecimal.
     package mutating func append(hexOf bytes: [UInt8]) {
         let digits: StaticString = "0123456789abcdef"
-        for byte in bytes {
-            append(digits.utf8Start[Int(byte >> 4)])
-            append(digits.utf8Start[Int(byte & 0x0F)])
+        withUnsafeTemporaryAllocation(of: UInt8.self, capacity: 2 * bytes.count) { text in
+            for (index, byte) in bytes.enumerated() {
+                text[2 * index] = digits.utf8Start[Int(byte >> 4)]
+                text[2 * index + 1] = digits.utf8Start[Int(byte & 0x0F)]
+            }
+            self += UnsafeRawBufferPointer(start: text.baseAddress, count: 2 * bytes.count)
         }
     }
 }

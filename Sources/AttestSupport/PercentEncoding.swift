@@ -1,10 +1,11 @@
 /// Encodes the percent sign and all but printable ASCII, as a `grpc-message` header needs.
 package func percentEncoded(_ text: String) -> String {
-    percentEncoded(text.utf8) { $0.isPrintable && $0 != UInt8(ascii: "%") }
+    percentEncoded(Array(text.utf8)) { $0.isPrintable && $0 != UInt8(ascii: "%") }
 }
 
 /// Encodes every byte that is not to be kept.
-package func percentEncoded(_ bytes: some Sequence<UInt8>, keeping isKept: (UInt8) -> Bool) -> String {
+package func percentEncoded(_ bytes: [UInt8], keeping isKept: (UInt8) -> Bool) -> String {
+    if bytes.allSatisfy(isKept) { return String(decoding: bytes, as: UTF8.self) }
     var result = ""
     for byte in bytes {
         if isKept(byte) {

@@ -33,8 +33,9 @@ final class Session {
         for channel in channels { channel.close() }
     }
 
-    func makeUsers(_ count: Int) throws -> [SimulatedUser] {
+    func makeUsers(_ count: Int, asInstallations: Bool = false) throws -> [SimulatedUser] {
         let devices = parallelMap(count) { [authority, appID] _ in SimulatedDevice(authority: authority, appID: appID) }
-        return try devices.map { try SimulatedUser(app: app, device: $0) }
+        guard asInstallations else { return try devices.map { try SimulatedUser(app: app, device: $0) } }
+        return try devices.map { try SimulatedUser(SimulatedInstallation(app: app, device: $0)) }
     }
 }

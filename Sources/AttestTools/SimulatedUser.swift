@@ -8,6 +8,8 @@ import AttestVerifier
 
 /// A subject with a simulated device, and the requests that a backend would make for it.
 package struct SimulatedUser: Sendable {
+    private static let installationPrefix = "installation:"
+
     package let app: String
     package let subject: Subject
     package var device: SimulatedDevice
@@ -19,8 +21,23 @@ package struct SimulatedUser: Sendable {
         subject = try Subject(Array("sim-\(hex(secureRandomBytes(16)))".utf8))
     }
 
-    func challenge(for purpose: ChallengePurpose, on channel: GRPCChannel) async throws -> [UInt8] {
-        let request = ChallengeRequest(app: app, subject: subject, purpose: purpose)
+    /// A user whom a gateway knows only by the installation.
+    init(_ installation: SimulatedInstallation) throws(Subject.Invalid) {
+        app = installation.app
+        device = installation.device
+        subject = try Subject(Array((Self.installationPrefix + installation.identifier).utf8))
+    }
+
+    /// The reverse, for a user who was made from an installation.
+    var installation: SimulatedInstallation {
+        let identifier = String(decoding: subject.bytes.dropFirst(Self.installationPrefix.utf8.count), as: UTF8.self)
+        return SimulatedInstallation(app: app, device: device, identifier: identifier)
+    }
+
+    func challenge(for purpose: ChallengePurpose, isReusable: Bool = false, on channel: GRPCChannel) async throws
+        -> [UInt8]
+    {
+        let request = ChallengeRequest(app: app, subject: subject, purpose: purpose, isReusable: isReusable)
         let response = try await AppAttestRPC.challenge.call(request, on: channel)
         guard let challenge = response.challenge else {
             throw ToolFailure("the server refused a challenge: \(response.reason.name); see attestd rollout status")

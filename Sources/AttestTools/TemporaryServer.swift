@@ -10,6 +10,7 @@ import Glibc
 /// An attestd in a process of its own, on loopback, with a private Redis in a folder that goes when it stops.
 final class TemporaryServer: Sendable {
     let address: ServerAddress
+    let httpAddress: ServerAddress
     let authority: TestAuthority
     let serverPID: Int32
     let redisPID: Int32
@@ -31,14 +32,17 @@ final class TemporaryServer: Sendable {
             let child = try ChildProcess([program, "serve", "--config", "attestd.yaml"], in: folder, output: log)
             started = child
             let listening = try Self.waitUntilListening(child, log: "\(folder)/log")
-            var address = ServerAddress(listening.0)
+            var address = ServerAddress(listening.grpc)
+            var httpAddress = ServerAddress(listening.http)
             if options.usesTLS {
                 let roots = try TLSCertificates(pem: development.authority.rootsPEM)
                 address.tls = try TLSContext(trusting: roots, identity: nil, speaksHTTP2: true)
+                httpAddress.tls = try TLSContext(trusting: roots, identity: nil, speaksHTTP2: false)
             }
             self.address = address
-            serverPID = listening.1
-            redisPID = listening.2
+            self.httpAddress = httpAddress
+            serverPID = listening.serverPID
+            redisPID = listening.redisPID
             process = child
             authority = development.authority
         } catch {
@@ -62,8 +66,10 @@ final class TemporaryServer: Sendable {
         Files.remove(folder)
     }
 
-    /// The server's log names the port that it was given, and its Redis's process.
-    private static func waitUntilListening(_ child: ChildProcess, log: String) throws -> (Endpoint, Int32, Int32) {
+    /// The server's log names the ports that it was given, and its Redis's process.
+    private static func waitUntilListening(_ child: ChildProcess, log: String) throws
+        -> (grpc: Endpoint, http: Endpoint, serverPID: Int32, redisPID: Int32)
+    {
         var text = ""
         var fields: [String: String] = [:]
         _ = try waitUntil(within: .seconds(30)) {
@@ -76,10 +82,11 @@ final class TemporaryServer: Sendable {
             return hasEnded || fields["address"] != nil
         }
         guard let address = fields["address"].flatMap({ Endpoint(hostAndPort: $0) }), let pid = child.pid,
+            let http = fields["http"].flatMap({ Endpoint(hostAndPort: $0) }),
             let redisPID = fields["pid"].flatMap({ Int32($0) })
         else {
             throw ToolFailure("the server did not start: \(escaped(String(text.split(separator: "\n").last ?? "")))")
         }
-        return (address, pid, redisPID)
+        return (address, http, pid, redisPID)
     }
 }

@@ -107,7 +107,7 @@ final class Gateway: Transport {
             }
         }
         let http = AppRequest(
-            method: request.method.utf8, path: bytes(request.target), body: .whole(Array(request.httpBody ?? Data())))
+            method: bytes(request.method), path: bytes(request.target), body: .whole(Array(request.httpBody ?? Data())))
         let question = CheckRequest(
             app: DevelopmentFolder.app, subject: nil, action: action, http: http, headers: headers)
         let decision = try await Task(executorPreference: loop) { [self] in

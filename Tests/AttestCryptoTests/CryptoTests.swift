@@ -39,17 +39,26 @@ import Testing
             hex(sha256(bytes("a"), bytes("bc"))) == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")
     }
 
-    @Test func aThreadsReusedKeyNeverAnswersForAnEarlierPoint() {
+    @Test func aPreparedKeyGivesTheStandardVectorEachTime() {
+        let key = HMACKey(bytes("Jefe"))
+        for _ in 0..<2 {
+            let code = key.code(of: bytes("what do ya want for nothing?"))
+            #expect(hex(code) == "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843")
+        }
+    }
+
+    @Test func aThreadsReusedKeyNeverAnswersForAnEarlierPoint() throws {
         let first = SigningKey()
         let second = SigningKey()
         let message = bytes("message")
-        let signature = first.sign(message)
+        let signature = try #require(P256.Signature(raw: P256.rawSignature(fromDER: first.sign(message))))
         let digest = sha256(message)
         let offCurve = first.point.dropLast() + [first.point[64] ^ 1]
         for other in [second.point, Array(offCurve), [4] + [UInt8](repeating: 0, count: 64), [0], []] {
             #expect(P256.isSignature(signature, ofDigest: digest, by: first.point))
             #expect(!P256.isSignature(signature, ofDigest: digest, by: other))
         }
-        #expect(P256.isSignature(second.sign(message), ofDigest: digest, by: second.point))
+        let another = try #require(P256.Signature(raw: P256.rawSignature(fromDER: second.sign(message))))
+        #expect(P256.isSignature(another, ofDigest: digest, by: second.point))
     }
 }

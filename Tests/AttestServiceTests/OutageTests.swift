@@ -35,11 +35,16 @@ private let secretsName = "attestd:@challenge-secrets"
 }
 
 @Suite struct ReusableChallengeTests {
+    private func scope(of app: String, in environment: AppEnvironment) -> [UInt8] {
+        var settings = AppSettings(name: app, appID: testAppID)
+        settings.environment = environment
+        return App.Rules(settings).scope
+    }
     @Test func itHoldsOnlyForItsAppEnvironmentSubjectAndTime() throws {
         var known = ChallengeKeyring()
         known.isInStepWithRedis = true
         let keyring = SharedValue(known)
-        let issuer = ReusableChallenges(app: "shop", environment: .production, keyring: keyring)
+        let issuer = ReusableChallenges(scope: scope(of: "shop", in: .production), keyring: keyring)
         let subject = try makeSubject()
         let now = Date()
         let text = issuer.issue(to: subject, expiringAt: now + 60).text
@@ -47,7 +52,7 @@ private let secretsName = "attestd:@challenge-secrets"
         #expect(try !issuer.check(text, of: subject, at: now + 61))
         #expect(try !issuer.check(text, of: makeSubject(), at: now))
         for (app, environment) in [("other", AppEnvironment.production), ("shop", .development)] {
-            let other = ReusableChallenges(app: app, environment: environment, keyring: keyring)
+            let other = ReusableChallenges(scope: scope(of: app, in: environment), keyring: keyring)
             #expect(try !other.check(text, of: subject, at: now))
         }
         for position in text.indices {

@@ -25,10 +25,9 @@ import Testing
         }
     }
 
-    @Test func theCacheIsBoundedAndKeepsWhatIsInUse() throws {
-        let cache = TokenCache(generationSize: 10)
-        let subject = try makeSubject()
-        let keys = (0..<200).map { TokenCache.Key(token: Array("token \($0)".utf8), subject: subject, app: app) }
+    @Test func theCacheIsBoundedAndKeepsWhatIsInUse() {
+        let cache = RecentCache<CheckedToken>(capacity: 10, partCount: 2)
+        let keys = (0..<200).map { Digest(sha256(bytes("token \($0)"))) }
         let checked = CheckedToken(expiresAt: Date(), keyID: "", riskMetric: nil)
         for key in keys {
             cache.insert(checked, for: key)
@@ -40,8 +39,12 @@ import Testing
 
     @Test func aCachedTokenIsNotFoundForAnotherSubjectOrApp() throws {
         let subject = try makeSubject()
-        let key = TokenCache.Key(token: [1], subject: subject, app: app)
-        #expect(key != TokenCache.Key(token: [1], subject: try Subject(Array("another".utf8)), app: app))
-        #expect(key != TokenCache.Key(token: [1], subject: subject, app: AppSettings(name: "game", appID: testAppID)))
+        let shop = App.Rules(app)
+        let game = App.Rules(AppSettings(name: "game", appID: testAppID))
+        let key = TokenAuthority.cacheKey(of: [1], for: subject, in: shop)
+        #expect(key == TokenAuthority.cacheKey(of: [1], for: subject, in: shop))
+        #expect(key != TokenAuthority.cacheKey(of: [2], for: subject, in: shop))
+        #expect(key != TokenAuthority.cacheKey(of: [1], for: try makeSubject(), in: shop))
+        #expect(key != TokenAuthority.cacheKey(of: [1], for: subject, in: game))
     }
 }

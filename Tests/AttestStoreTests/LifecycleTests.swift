@@ -57,7 +57,7 @@ private func failure(at date: Date = Date(), detail: String = "d") -> StoredFail
             _ = try await redis.keys.enrol(key, receipt: nil)
             for receipt in receipts { #expect(try await replace(receipt)?.risk?.metric == 2) }
             #expect(try await redis.keys.receipts.find(key.publicKey.id) == receipts[0].bytes)
-            #expect(try await redis.advance(key, to: 1) == .accepted)
+            #expect(await redis.advance(key, to: 1).vouchesForKey)
 
             let queue = RefreshQueue(redis: redis.client, keyspace: keyspace)
             try await queue.add(key.publicKey.id, dueIn: .zero).value

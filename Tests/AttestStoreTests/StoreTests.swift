@@ -21,6 +21,7 @@ import Testing
             var highest = Int(start)
             var imported = Int(start)
             var used = Set<Int>()
+            var storedRisk: Risk?
             for _ in 0..<3000 {
                 let window = [0, 1, 8, 31, 32, 33, 63, 64, 64, 64][random.number(in: 0...9)]
                 let counter = max(0, highest + random.number(in: -70...(random.number(in: 0...5) == 0 ? 70 : 3)))
@@ -29,11 +30,12 @@ import Testing
                     _ = try await redis.keys.adopt([NewKey(key, receipt: nil)])
                     highest = max(highest, counter)
                     imported = max(imported, counter)
+                    storedRisk = key.risk
                     continue
                 }
                 let isFresh = counter > imported && counter >= highest - window && !used.contains(counter)
-                let outcome = try await redis.advance(key, to: UInt32(counter), window: UInt8(window))
-                try #require(outcome == (isFresh ? .accepted : .replayed(highest: UInt32(highest))))
+                let outcome = await redis.advance(key, to: UInt32(counter), window: UInt8(window))
+                try #require(outcome == (isFresh ? .accepted(risk: storedRisk) : .replayed(highest: UInt32(highest))))
                 if isFresh {
                     highest = max(highest, counter)
                     _ = used.insert(counter)
@@ -47,12 +49,63 @@ import Testing
         try await withRedis { redis in
             let key = try await redis.enrol()
             let rival = EnrolledKey(publicKey: key.publicKey, subject: try makeSubject(), attestedAt: nil)
-            #expect(try await redis.advance(rival, to: 1) == .keyGone)
+            #expect(await redis.advance(rival, to: 1) == .keyGone)
             try await redis.overwrite(key, at: 1, with: 1)
-            #expect(try await redis.advance(key, to: 1) == .keyRevoked)
+            #expect(await redis.advance(key, to: 1) == .keyRevoked)
             try await redis.run("FLUSHALL")
-            #expect(try await redis.advance(key, to: 1) == .keyGone)
+            #expect(await redis.advance(key, to: 1) == .keyGone)
             #expect(try await redis.names().isEmpty)
+        }
+    }
+
+    @Test func eachStepOfABatchGetsItsOwnOutcome() async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol()
+            let revoked = try await redis.enrol()
+            let damaged = try await redis.enrol()
+            let missing = EnrolledKey(publicKey: makeDevice().publicKey, subject: key.subject, attestedAt: nil)
+            try await redis.overwrite(revoked, at: 1, with: 1)
+            try await redis.run("DEL", String(decoding: keyspace.key(damaged.publicKey.id), as: UTF8.self))
+            try await redis.run("LPUSH", String(decoding: keyspace.key(damaged.publicKey.id), as: UTF8.self), "a list")
+            let own = try await redis.challenges.issue(for: .assert, to: key.subject, lifetime: .seconds(60)).value
+            let unspent = try await redis.challenges.issue(for: .assert, to: revoked.subject, lifetime: .seconds(60))
+                .value
+
+            let endings = await redis.take([
+                CounterStep(of: revoked, to: 1, perMinute: 1, challenge: unspent.text),
+                CounterStep(of: key, to: 1, perMinute: 1, challenge: own.text), CounterStep(of: damaged, to: 1),
+                CounterStep(of: key, to: 1), CounterStep(of: missing, to: 1, challenge: own.text),
+                CounterStep(of: key, to: 2, challenge: own.text), CounterStep(of: key, to: 3, perMinute: 1),
+            ])
+            let outcomes = endings.map(\.outcome)
+            #expect(outcomes[0...1] == [.keyRevoked, .accepted(risk: nil)] && outcomes[2].isUnknown)
+            #expect(outcomes[3...5] == [.replayed(highest: 1), .keyGone, .accepted(risk: nil)])
+            guard case .rateLimited(let wait) = outcomes[6] else { throw StoreUnavailable("\(outcomes[6])") }
+            #expect(wait > .seconds(30) && wait <= .seconds(60))
+            #expect(endings.map(\.hasSpentChallenge) == [false, true, false, false, false, false, false])
+            #expect(try await redis.challenges.spend(unspent.text, for: .assert, of: revoked.subject).value)
+        }
+    }
+
+    @Test func aFullRedisStillTellsAReplayInABatch() async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol(counter: 5)
+            try await redis.run("CONFIG", "SET", "maxmemory", "1")
+            let endings = await redis.take([CounterStep(of: key, to: 6), CounterStep(of: key, to: 5)])
+            #expect(endings[0].outcome.isUnknown && endings[1].outcome == .replayed(highest: 5))
+            #expect(redis.client.refusals == [.memoryFull: 1])
+        }
+    }
+
+    @Test func manyStepsTakeFewScriptsAndOneCopyOfEachCounterWins() async throws {
+        try await withRedis { redis in
+            let key = try await redis.enrol()
+            #expect(await redis.advance(key, to: 1) == .accepted(risk: nil))
+            try await redis.commandsRun()
+            let endings = await redis.take(
+                (2...101).flatMap { [CounterStep(of: key, to: $0), CounterStep(of: key, to: $0)] })
+            #expect(endings.map(\.outcome) == (2...101).flatMap { [.accepted(risk: nil), .replayed(highest: $0)] })
+            #expect(try await redis.commandsRun()["evalsha"] == 4)
         }
     }
 }
@@ -98,7 +151,10 @@ import Testing
                 publicKey: PublicKey(uncheckedPoint: point), subject: try makeSubject("alice"),
                 attestedAt: Date(timeIntervalSince1970: 1_000_000_000.5))
             _ = try await redis.keys.enrol(key, receipt: nil)
-            #expect(try await redis.advance(key, to: 3) == .accepted)
+            let before = Date() - 1
+            #expect(await redis.advance(key, to: 3) == .accepted(risk: nil))
+            let usedAt = try #require(await redis.keys.find(key.publicKey.id).value?.lastUsedAt)
+            #expect(before < usedAt && usedAt <= Date())
 
             guard
                 case .bytes(let record) = try await redis.run(
@@ -106,12 +162,12 @@ import Testing
             else {
                 throw StoreUnavailable("the key has another name: \(try await redis.names())")
             }
-            let head = "01" + "00" + "00000003" + "fffffffffffffffc" + "77359400" + "00e8d4a511f4"
+            let seconds = String(Int(usedAt.timeIntervalSince1970), radix: 16)
+            let head = "01" + "00" + "00000003" + "fffffffffffffffc" + seconds + "00e8d4a511f4"
             #expect(hex(record) == head + hex(point.dropFirst()) + hex(bytes("alice")))
             #expect(
                 try await redis.run("GET", "attestd:shop:dev:sub:{K9gGyX8OAK8aH8Myj6djqQ}")
                     == .bytes([1] + key.publicKey.id.bytes))
-            #expect(try await redis.keys.find(key.publicKey.id).value?.lastUsedAt == Date(timeIntervalSince1970: 2e9))
             let packed = PackedReceipt(bytes("xabcy"), sharing: [bytes("abc")]).record
             #expect(hex(packed) == "01" + "01" + "0001" + "ba7816bf8f01cfea414140de5dae2223" + "7879")
         }
@@ -125,7 +181,7 @@ import Testing
                 try await redis.keys.find(key.publicKey.id).value
             }
             #expect(failure?.description == "a stored key has format 2, which needs a later attestd")
-            await #expect(throws: StoreUnavailable.self) { try await redis.advance(key, to: 1) }
+            #expect(await redis.advance(key, to: 1).isUnknown)
         }
     }
 }

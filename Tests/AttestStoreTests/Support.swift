@@ -1,4 +1,5 @@
 import AttestModel
+import AttestNetworking
 import AttestRedis
 import AttestSimulator
 import AttestTestSupport
@@ -24,18 +25,50 @@ extension LiveRedis {
         return key
     }
 
-    func advance(_ key: EnrolledKey, to counter: UInt32, window: UInt8 = 0) async throws
-        -> KeyStore.CounterOutcome
-    {
-        try await keys.advanceCounter(
-            at: keys.address(of: key.publicKey.id), heldBy: key.subject, to: counter, window: window, perMinute: 0,
-            now: Date(timeIntervalSince1970: 2e9)
-        ).value
+    func advance(_ key: EnrolledKey, to counter: UInt32, window: UInt8 = 0) async -> CounterStep.Outcome {
+        var step = CounterStep(of: key, to: counter)
+        step.window = window
+        return await take([step])[0].outcome
+    }
+
+    /// The steps are taken in one turn, and so as one batch.
+    func take(_ steps: [CounterStep]) async -> [StepWaiter.Ending] {
+        let store = CounterStore(redis: client, keyspace: keyspace)
+        let waiters = steps.map { _ in StepWaiter() }
+        for (step, waiter) in zip(steps, waiters) { store.take(step, for: waiter) }
+        var endings: [StepWaiter.Ending] = []
+        for waiter in waiters { endings.append(await waiter.ending.value) }
+        return endings
     }
 
     func overwrite(_ key: EnrolledKey, at offset: Int, with byte: UInt8) async throws {
         _ = try await client.send(
             RedisCommand("SETRANGE").adding(keyspace.key(key.publicKey.id)).adding(offset).adding([byte])
         ).value
+    }
+}
+
+final class StepWaiter: CounterStepOwner {
+    typealias Ending = (outcome: CounterStep.Outcome, hasSpentChallenge: Bool)
+
+    let ending = Promise<Ending>()
+
+    func counterStepEnded(in outcome: CounterStep.Outcome, hasSpentChallenge: Bool) {
+        #expect(!ending.isFulfilled)
+        ending.fulfill((outcome, hasSpentChallenge))
+    }
+}
+
+extension CounterStep {
+    init(of key: EnrolledKey, to counter: UInt32, perMinute: UInt32 = 0, challenge: [UInt8]? = nil) {
+        self.init(of: key.publicKey.id, heldBy: key.subject, to: counter)
+        self.perMinute = perMinute
+        self.challenge = challenge
+    }
+}
+
+extension CounterStep.Outcome {
+    var isUnknown: Bool {
+        if case .unknown = self { true } else { false }
     }
 }

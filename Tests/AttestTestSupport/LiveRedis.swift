@@ -27,6 +27,17 @@ package struct LiveRedis {
         return names.compactMap { if case .bytes(let name) = $0 { String(decoding: name, as: UTF8.self) } else { nil } }
     }
 
+    /// How often Redis has run each command since the last call of this, be it for a client or for a script.
+    @discardableResult
+    package func commandsRun() async throws -> [String: Int] {
+        var counts: [String: Int] = [:]
+        for (name, figures) in try await run("INFO", "commandstats").infoFields where !name.contains("config") {
+            counts[String(name.trimmingPrefix("cmdstat_"))] = Int(figures.trimmingPrefix("calls=").prefix { $0 != "," })
+        }
+        try await run("CONFIG", "RESETSTAT")
+        return counts
+    }
+
     /// Runs `body` while Redis accepts connections and answers nothing.
     package func frozen<Value>(_ body: () async throws -> Value) async rethrows -> Value {
         server.process?.send(signal: SIGSTOP)

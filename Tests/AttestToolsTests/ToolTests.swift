@@ -12,7 +12,8 @@ import Testing
             BenchRound(
                 timings: Timings(latencies: (1...2000).map { .microseconds($0 * 10) }, elapsed: .seconds(seconds)),
                 cost: .init(
-                    server: .microseconds(server), redis: .microseconds(10), bareVerification: .microseconds(100),
+                    server: .microseconds(server), redis: .microseconds(10), redisReads: nil,
+                    bareVerification: .microseconds(100),
                     peakMemory: 30_000_000))
         }
         #expect(rounds[0].line == "2,000 calls/s; attestd 150.0 us, Redis 10.0 us, bare check 100.0 us; 30 MB")

@@ -70,7 +70,7 @@ struct Seeds: Sendable {
         let row = PortableKey(EnrolledKey(publicKey: key, subject: subject, attestedAt: now), receipt: [1])
         var headers = AppHeaders()
         headers.assertion = object
-        let http = AppRequest(method: "POST".utf8, path: Array("/pay".utf8), body: .whole([65]))
+        let http = AppRequest(method: Array("POST".utf8), path: Array("/pay".utf8), body: .whole([65]))
         let messages = [
             CheckRequest(app: "shop", subject: subject, action: "pay", http: http, headers: headers).encoded,
             AssertRequest(proof, wantsNextChallenge: true).encoded, AttestRequest(proof).encoded,

@@ -101,12 +101,40 @@ def test_bench_reports_every_figure():
     assert re.search(r"all \S+ verdicts\nthroughput +\d.*\nlatency +p50 .*\nefficiency +\d", done.stdout)
 
 
-@pytest.mark.parametrize("line", ["--workload mix --tls", "--workload attest", "--workload challenge-assert"])
+WORKLOADS = ["mix --tls", "attest", "challenge-assert", "signed", "token --token-uses 3", "app"]
+WORKLOADS += ["signed --front http --tls", "token --front http", "app --front http"]
+
+
+@pytest.mark.parametrize("line", WORKLOADS)
 def test_bench_checks_the_verdicts_of_each_workload(line):
-    done = attestd(*SMALL_BENCH, "--json", *line.split())
+    done = attestd(*SMALL_BENCH, "--json", "--workload", *line.split())
     assert done.returncode == 0, done.stderr
     figures = json.loads(done.stdout)
     assert figures["calls"] >= 64 and figures["shed_calls"] == 0 and figures["latency_ms"]["p50"] > 0
+
+
+def test_bench_measures_another_servers_http_front(start, tmp_path):
+    server = start(*DEV)
+    target = ["--address", server.address, "--front", "http", "--http-address", server.logged("listening")["http"]]
+    processes = ["--server-pid", str(server.process.pid), "--redis-pid", server.logged("started")["pid"]]
+    done = attestd(*SMALL_BENCH, "--json", "--workload", "app", *target, *processes, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["server_peak_bytes"][0] > 0
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("--front http", "serves only Check"),
+        ("--token-uses 2", "goes with --workload token"),
+        ("--server-pid 1", "goes with --address"),
+        ("--address 127.0.0.1:1 --server-pid 1", "both --server-pid and --redis-pid"),
+        ("--address 127.0.0.1:1 --workload app --front http", "both --front http and --http-address"),
+    ],
+)
+def test_bench_names_flags_that_do_not_go_together(line, cause):
+    done = attestd("bench", *line.split())
+    assert done.returncode == 2 and cause in done.stderr
 
 
 def test_an_open_loop_makes_every_call_that_is_due():

@@ -6,7 +6,7 @@ import threading
 
 from certificates import Identity
 from cryptography import x509
-from support import REPOSITORY, attestd, eventually, free_port, import_keys, metric
+from support import APP, REPOSITORY, attestd, eventually, free_port, import_keys, metric
 
 
 def test_risks_to_the_data_are_named_at_start(serve, launch):
@@ -148,3 +148,15 @@ def test_numbers_that_come_back_as_doubles_change_no_verdict(serve, launch, tmp_
         proxy.shutdown()
     expected = {"OK": 30, "COUNTER_REPLAYED": 10, "SIGNATURE_INVALID": 10, "NO_PROOF": 10}
     assert json.loads(done.stdout)["reasons"] == expected
+
+
+def test_counters_go_one_by_one_where_a_cluster_is_hidden(start, serve, launch, tmp_path):
+    """A lone node with all slots refuses a script that spans them, as the proxy of a sharded service does."""
+    start("--dev", "--listen", "127.0.0.1:0").stop()
+    app = APP | {"environment": "development", "test_roots_file": ".attestd-dev/roots.pem"}
+    app["policy"] = {"admissions_per_second": 1_000_000}
+    server = serve(redis={"url": one_node_cluster(launch).url}, apps=[app])
+    line = f"bench --keys 40 --duration 50ms --rounds 1 --concurrency 32 --app shop --app-id {APP['app_id']}"
+    done = attestd(*line.split(), "--address", server.address, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "CROSSSLOT" in server.logged("refuses commands")["cause"]

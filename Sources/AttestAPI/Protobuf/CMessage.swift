@@ -1,4 +1,5 @@
 import AttestModel
+import AttestSupport
 import CAttestMessages
 
 /// A struct that protobuf-c generated.
@@ -34,7 +35,7 @@ extension CMessage {
         Arena.with { arena in
             let message = UnsafeRawPointer(arena.make(Self.self) { fill(&$0, arena) }).assumingMemoryBound(
                 to: ProtobufCMessage.self)
-            var bytes = [UInt8](repeating: 0, count: protobuf_c_message_get_packed_size(message))
+            var bytes = [UInt8](zeros: protobuf_c_message_get_packed_size(message))
             protobuf_c_message_pack(message, &bytes)
             return bytes
         }

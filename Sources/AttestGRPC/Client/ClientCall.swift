@@ -4,18 +4,22 @@ import AttestSystem
 
 /// The client's side of one unary call.
 final class ClientCall: HTTP2Stream {
+    /// It gets nil if the call was never served.
+    typealias Completion = (Result<[UInt8], Status>?) -> Void
+
     let giveUpAt: Moment
-    let outcome = Promise<Result<[UInt8], Status>>()
     /// The server has promised that it did nothing with it, as after a GOAWAY, so it may be sent again.
     var wasNeverServed = false
 
+    private var completion: Completion?
     private var outgoing = OutgoingMessages()
     private var deframer = MessageDeframer()
     private var response: [UInt8]?
     private var code: Status.Code?
     private var message = ""
 
-    init(_ request: [UInt8], giveUpAt: Moment) {
+    init(_ request: [UInt8], giveUpAt: Moment, completion: @escaping Completion) {
+        self.completion = completion
         self.giveUpAt = giveUpAt
         outgoing.append(request)
     }
@@ -40,19 +44,23 @@ final class ClientCall: HTTP2Stream {
         do {
             while !rest.isEmpty { response = try deframer.next(from: &rest) ?? response }
         } catch {
-            outcome.fulfill(.failure(error))
+            end(with: .failure(error))
         }
     }
 
     func receivedEnd() {
-        if code == .ok, let response { return outcome.fulfill(.success(response)) }
+        if code == .ok, let response { return end(with: .success(response)) }
         guard let code, code != .ok else {
-            return outcome.fulfill(.failure(Status(.internal, "the answer is not gRPC")))
+            return end(with: .failure(Status(.internal, "the answer is not gRPC")))
         }
-        outcome.fulfill(.failure(Status(code, message)))
+        end(with: .failure(Status(code, message)))
     }
 
     func closed(because cause: @autoclosure () -> String) {
-        if !outcome.isFulfilled { outcome.fulfill(.failure(Status(.unavailable, cause()))) }
+        if completion != nil { end(with: .failure(Status(.unavailable, cause()))) }
+    }
+
+    private func end(with outcome: Result<[UInt8], Status>) {
+        completion.take()?(wasNeverServed ? nil : outcome)
     }
 }

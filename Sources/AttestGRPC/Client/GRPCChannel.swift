@@ -32,20 +32,39 @@ package final class GRPCChannel {
             if connections.last?.takesRequests != true, let failure = await connect() {
                 throw Status(.unavailable, failure.description)
             }
-            // The server keeps the deadline. The extra second is for its answer to arrive.
-            let call = ClientCall(request, giveUpAt: .now + timeout + .seconds(1))
-            let wasSent = connections.last?.request(headers(for: path), as: call) ?? false
-            guard wasSent else { continue }
-            alarm?.ring(by: call.giveUpAt)
-            let outcome = await call.outcome.value
-            if !call.wasNeverServed { return try outcome.get() }
+            let attempt = Promise<Result<[UInt8], Status>?>()
+            send(path, request, completion: attempt.fulfill)
+            if let outcome = await attempt.value { return try outcome.get() }
         }
         throw Status(.unavailable, connections.last?.closeCause ?? "the server takes no more calls")
+    }
+
+    /// As `call`, for a load generator, which cannot spare the time for a task. It gives `completion` one outcome.
+    package func start(_ path: String, _ request: [UInt8], completion: @escaping (Result<[UInt8], Status>) -> Void) {
+        send(path, request) { [self] outcome in
+            if let outcome { return completion(outcome) }
+            loop.spawn { [self] in
+                do throws(Status) {
+                    completion(.success(try await call(path, request)))
+                } catch {
+                    completion(.failure(error))
+                }
+            }
+        }
     }
 
     package func close() {
         isClosed = true
         for connection in connections { connection.close(because: "the channel was closed") }
+    }
+
+    private func send(_ path: String, _ request: [UInt8], completion: @escaping ClientCall.Completion) {
+        // The server keeps the deadline. The extra second is for its answer to arrive.
+        let call = ClientCall(request, giveUpAt: .now + timeout + .seconds(1), completion: completion)
+        guard let connection = connections.last, connection.takesRequests,
+            connection.request(headers(for: path), as: call)
+        else { return completion(nil) }
+        alarm?.ring(by: call.giveUpAt)
     }
 
     /// Calls that need a connection at the same time share one attempt.

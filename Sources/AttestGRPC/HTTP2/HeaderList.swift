@@ -5,11 +5,13 @@ import CAttestHTTP2
 final class HeaderList: @unchecked Sendable {
     let fields: [nghttp2_nv]
 
-    init(_ pairs: [(name: String, value: String)]) {
+    /// nghttp2 need not copy the fields of a list that lives for as long as the process.
+    init(_ pairs: [(name: String, value: String)], livesForEver: Bool = false) {
+        let uncopied = NGHTTP2_NV_FLAG_NO_COPY_NAME.rawValue | NGHTTP2_NV_FLAG_NO_COPY_VALUE.rawValue
         fields = pairs.map { name, value in
             nghttp2_nv(
                 name: Self.copy(name), value: Self.copy(value), namelen: name.utf8.count, valuelen: value.utf8.count,
-                flags: 0)
+                flags: livesForEver ? UInt8(uncopied) : 0)
         }
     }
 

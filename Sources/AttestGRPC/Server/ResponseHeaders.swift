@@ -1,8 +1,8 @@
 import AttestSupport
 
 extension HeaderList {
-    static let responseHead = HeaderList(head(httpStatus: 200))
-    private static let okTrailers = HeaderList(fields(of: .ok))
+    static let responseHead = HeaderList(head(httpStatus: 200), livesForEver: true)
+    private static let okTrailers = HeaderList(fields(of: .ok), livesForEver: true)
 
     static func trailers(_ status: Status) -> HeaderList {
         status == .ok ? okTrailers : HeaderList(fields(of: status))

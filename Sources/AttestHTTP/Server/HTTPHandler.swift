@@ -79,7 +79,9 @@ package struct HTTPResponse {
         defer { MHD_destroy_response(response) }
         for (name, value) in headers {
             // libmicrohttpd refuses an empty value. A space reads the same, since clients trim it.
-            MHD_add_response_header(response, name, value.isEmpty ? " " : value)
+            name.withCString { name in
+                _ = (value.isEmpty ? " " : value).withCString { MHD_add_response_header(response, name, $0) }
+            }
         }
         if isLast { MHD_add_response_header(response, "Connection", "close") }
         return MHD_queue_response(connection, UInt32(status), response)

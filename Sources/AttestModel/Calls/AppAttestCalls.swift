@@ -113,6 +113,8 @@ package struct AssertResponse: Equatable, Sendable {
     package var risk: Risk?
     package var nextChallenge: Challenge?
     package var token: Token?
+    /// The key of a verified assertion, for `Check`. It is not part of the message.
+    package var keyID: KeyID?
 
     package init(
         verdict: Verdict, counter: UInt32 = 0, build: Build? = nil, risk: Risk? = nil, nextChallenge: Challenge? = nil,

@@ -36,8 +36,8 @@ package struct AppRequest: Equatable, Sendable {
     package let path: [UInt8]
     package var body: Body
 
-    package init(method: some Collection<UInt8>, path: [UInt8], body: Body) {
-        self.method = method.map(\.uppercased)
+    package init(method: [UInt8], path: [UInt8], body: Body) {
+        self.method = method.contains(where: \.isLowercaseLetter) ? method.map(\.uppercased) : method
         self.path = path
         self.body = body
     }
@@ -53,10 +53,9 @@ package struct AppRequest: Equatable, Sendable {
         let roomForTheFixedParts = 96
         text.reserveCapacity(challenge.count + method.count + path.count + roomForTheFixedParts)
         text += "attestd-v1\n".utf8
-        for line in [challenge, method, path] {
-            text += line
-            text.append(.lineFeed)
-        }
+        text.append(line: challenge)
+        text.append(line: method)
+        text.append(line: path)
         switch body {
         case .whole(let bytes): text.append(hexOf: sha256(bytes))
         case .sha256(let digest): text.append(hexOf: digest)
@@ -69,7 +68,7 @@ package struct AppRequest: Equatable, Sendable {
 /// The `App-Attest-` headers of a request, unchecked. One that is empty counts as absent.
 package struct AppHeaders: Equatable, Sendable {
     private static let uuidLength = 36
-    private static let uuidHyphens = [8, 13, 18, 23]
+    private static let subjectPrefix = Array("installation:".utf8)
 
     package var installation: [UInt8] = []
     package var assertion: [UInt8] = []
@@ -121,12 +120,18 @@ package struct AppHeaders: Equatable, Sendable {
     /// `installation:` and the UUID in lower case, or nil if the header is no UUID.
     package var installationSubject: Subject? {
         guard installation.count == Self.uuidLength else { return nil }
-        var bytes = Array("installation:".utf8)
         for (position, byte) in installation.enumerated() {
-            let isValid = Self.uuidHyphens.contains(position) ? byte == UInt8(ascii: "-") : byte.isHexDigit
-            guard isValid else { return nil }
-            bytes.append(byte.lowercased)
+            let isHyphen = position == 8 || position == 13 || position == 18 || position == 23
+            guard isHyphen ? byte == UInt8(ascii: "-") : byte.isHexDigit else { return nil }
         }
-        return Subject(stored: bytes)
+        let hasCapitals = installation.contains { $0.isUppercaseLetter }
+        return Subject(stored: Self.subjectPrefix + (hasCapitals ? installation.map(\.lowercased) : installation))
+    }
+}
+
+extension [UInt8] {
+    fileprivate mutating func append(line: [UInt8]) {
+        self += line
+        append(.lineFeed)
     }
 }

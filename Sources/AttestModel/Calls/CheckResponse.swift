@@ -72,7 +72,10 @@ package struct CheckResponse: Equatable, Sendable {
     /// What a gateway tells the backend. All five are always there, so that they overwrite any that a device sent.
     package func headersForBackend(reasonName: (Reason) -> String) -> [Header] {
         let subjectText = percentEncoded(subject?.bytes ?? []) { byte in
-            byte.isDigit || byte.lowercased.isLowercaseLetter || ":-._~".utf8.contains(byte)
+            switch Unicode.Scalar(byte) {
+            case "0"..."9", "A"..."Z", "a"..."z", ":", "-", ".", "_", "~": true
+            default: false
+            }
         }
         return [
             ("Attestd-Verified", verdict?.isVerified == true ? "true" : "false"),

@@ -47,7 +47,11 @@ struct HTTPFront: HTTPHandler {
 
     private func caller(of head: HTTPHead) throws(CallFailure) -> Caller {
         guard let callers else { return .anonymous }
-        let token = head.onlyHeader("attestd-caller")
+        var header = OnlyHeader()
+        head.forEachHeader { name, value in
+            if name.equalsIgnoringCase("attestd-caller") { header.add(value) }
+        }
+        let token = header.value
         do {
             return try callers.caller(
                 withToken: token, certificateNames: head.certificateNames, calling: AppAttestRPC.check.path)
@@ -60,18 +64,17 @@ struct HTTPFront: HTTPHandler {
     private func request(in head: HTTPHead, to path: CheckPath, from caller: Caller) throws(CallFailure) -> CheckRequest
     {
         let subjectHeader = try service.subjectHeader(of: path.app, for: caller)
-        guard let method = head.onlyHeader("x-forwarded-method") else {
+        let headers = ForwardedHeaders(in: head, subjectHeader: subjectHeader)
+        guard let method = headers.method.value else {
             throw .invalidArgument("one X-Forwarded-Method header must give the method of the app's request")
         }
-        guard let uri = head.onlyHeader("x-forwarded-uri") else {
+        guard let uri = headers.uri.value else {
             throw .invalidArgument("one X-Forwarded-Uri header must give the path and query of the app's request")
         }
-        var appHeaders = AppHeaders()
-        head.forEachHeader { appHeaders.add(name: $0, value: $1) }
-        let subject = subjectHeader.flatMap(head.onlyHeader).flatMap { try? Subject($0) }
+        let subject = headers.subject.value.flatMap { try? Subject($0) }
         var request = CheckRequest(
             app: path.app, subject: subject, action: path.action,
-            http: AppRequest(method: method, path: uri, body: .unseen), headers: appHeaders)
+            http: AppRequest(method: method, path: uri, body: .unseen), headers: headers.ofApp)
         request.answersDeviceCalls = path.showsBody
         return request
     }
@@ -87,36 +90,6 @@ struct HTTPFront: HTTPHandler {
         } catch {
             completion(HTTPResponse(error))
         }
-    }
-}
-
-/// `/v1/APP/check[/ACTION]` or `/v1/APP/check-headers[/ACTION]`.
-private struct CheckPath {
-    let app: String
-    let action: String
-    let showsBody: Bool
-
-    init?(_ path: String) {
-        let parts = path.utf8.split(separator: UInt8(ascii: "/"), maxSplits: 4, omittingEmptySubsequences: false)
-        let names = parts.map { String(decoding: $0, as: UTF8.self) }
-        guard names.count >= 4, names[0].isEmpty, names[1] == "v1" else { return nil }
-        guard names[3] == "check" || names[3] == "check-headers" else { return nil }
-        app = names[2]
-        showsBody = names[3] == "check"
-        action = names.count > 4 ? names[4] : ""
-    }
-}
-
-extension HTTPHead {
-    /// The value of a header whose name is given in lower case. One that is empty counts as absent, and so does one
-    /// that is there twice, since either copy may be the device's.
-    fileprivate func onlyHeader(_ wanted: String) -> [UInt8]? {
-        var values: [[UInt8]] = []
-        forEachHeader { name, value in
-            guard name.count == wanted.utf8.count else { return }
-            if name.elementsEqual(wanted.utf8, by: { $0.lowercased == $1 }) { values.append(Array(value)) }
-        }
-        return values.count == 1 && !values[0].isEmpty ? values[0] : nil
     }
 }
 

@@ -22,8 +22,12 @@ final class ReusableChallenges {
     private let scope: [UInt8]
     private var keyring: SharedValue<ChallengeKeyring>.Copy
 
-    init(app: String, environment: AppEnvironment, keyring: SharedValue<ChallengeKeyring>) {
-        scope = Array("\(app)\n\(environment.rawValue)\n".utf8)
+    /// There is seldom more than one secret, so only the last one's key is kept ready.
+    private var prepared: (secret: [UInt8], key: HMACKey)?
+
+    /// `scope` names the app and its environment.
+    init(scope: [UInt8], keyring: SharedValue<ChallengeKeyring>) {
+        self.scope = scope
         self.keyring = SharedValue.Copy(of: keyring)
     }
 
@@ -37,7 +41,7 @@ final class ReusableChallenges {
         var head = [Self.format] + secret.id
         head.append(bigEndian: UInt64(expiresAt.unixMilliseconds), width: Self.expiry.count)
         head += secureRandomBytes(Self.randomLength)
-        return Challenge(text: text(withHead: head, for: subject, under: secret), expiresAt: expiresAt)
+        return Challenge(text: text(withHead: head[...], for: subject, under: secret), expiresAt: expiresAt)
     }
 
     /// Returns whether the challenge was issued to this subject and has not expired.
@@ -52,15 +56,30 @@ final class ReusableChallenges {
             throw StoreUnavailable("the secret of this reusable challenge could not be read")
         }
         // The whole text is compared, so that another spelling of the same bytes does not pass.
-        let expected = text(withHead: Array(bytes[..<Self.headLength]), for: subject, under: secret)
+        let expected = text(withHead: bytes[..<Self.headLength], for: subject, under: secret)
         return equalInConstantTime(expected, challenge)
     }
 
-    private func text(withHead head: [UInt8], for subject: Subject, under secret: ChallengeSecret) -> [UInt8] {
-        let code = hmacSHA256(of: head + scope + subject.bytes, key: secret.key)
+    private func text(withHead head: ArraySlice<UInt8>, for subject: Subject, under secret: ChallengeSecret) -> [UInt8]
+    {
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(head.count + scope.count + subject.bytes.count)
+        bytes += head
+        bytes += scope
+        bytes += subject.bytes
+        let code = key(of: secret).code(of: bytes)
+        bytes.removeLast(bytes.count - head.count)
+        bytes += code.prefix(Self.codeLength)
         var text: [UInt8] = []
-        Base64.appendForURL(head + code.prefix(Self.codeLength), to: &text)
+        Base64.appendForURL(bytes, to: &text)
         return text
+    }
+
+    private func key(of secret: ChallengeSecret) -> HMACKey {
+        if let prepared, prepared.secret == secret.key { return prepared.key }
+        let key = HMACKey(secret.key)
+        prepared = (secret.key, key)
+        return key
     }
 
     /// A server that has never reached Redis makes a secret of its own, and shares it once it can.

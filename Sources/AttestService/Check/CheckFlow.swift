@@ -38,7 +38,7 @@ extension AppAttestService {
         } else {
             try checkAssertion(of: request, by: subject, in: app, scope: scope, wantsToken: false, for: call) {
                 result in
-                completion(result.map { CheckResponse($0, to: request, by: subject) })
+                completion(result.map { CheckResponse($0, by: subject) })
             }
         }
     }
@@ -47,10 +47,9 @@ extension AppAttestService {
         of request: CheckRequest, by subject: Subject, in app: App, scope: RequestScope, wantsToken: Bool,
         for call: CallContext, completion: @escaping AssertFlow.Completion
     ) throws(CallFailure) {
-        let headers = request.headers
         let proof = Proof(
-            app: request.app, subject: subject, keyID: headers.keyID, object: headers.assertion,
-            challenge: headers.challenge, signedContent: .request(request.http))
+            app: request.app, subject: subject, keyID: request.headers.keyID, object: request.headers.assertion,
+            challenge: request.headers.challenge, signedContent: .request(request.http))
         guard request.http.canBeVerified else {
             let method = quoted(request.http.method, limit: 16)
             let failure = Unverified.refused(.bodyUnseen, detail: "body: expected all of it for a \(method), saw less")
@@ -80,11 +79,10 @@ extension AppHeaders {
 }
 
 extension CheckResponse {
-    init(_ response: AssertResponse, to request: CheckRequest, by subject: Subject) {
+    init(_ response: AssertResponse, by subject: Subject) {
         self.init(response.verdict, subject: subject)
-        guard response.verdict.isVerified else { return }
         // The device may have spelled the identifier in another alphabet.
-        keyID = (try? KeyID(base64: request.headers.keyID))?.description ?? ""
+        keyID = response.keyID?.description ?? ""
         risk = response.risk
     }
 }

@@ -36,28 +36,30 @@ extension AppAttestService {
 
         switch deviceCall {
         case .admission:
-            try run(holding: otherCalls, in: app, completion) { await app.answer(.attest, to: subject) }
+            try otherCalls.admit()
+            run(givingBack: otherCalls, completion) { await app.answer(.attest, to: subject) }
         case .challenge:
-            try run(holding: otherCalls, in: app, completion) { await app.answer(.assert, to: subject) }
+            try otherCalls.admit()
+            run(givingBack: otherCalls, completion) { await app.answer(.assert, to: subject) }
         case .enrol:
-            try run(holding: attestations, in: app, completion) { () async throws(CallFailure) in
+            try admit(.heavy, for: call)
+            run(givingBack: attestations, completion) { () async throws(CallFailure) in
                 try await self.enrol(request.http.body, by: subject, in: app, labels: labels, for: call)
             }
         case .token:
             guard app.tokens != nil else { return refuse(404, "this server issues no tokens") }
             let scope = RequestScope(call: .assert, subject: subject, labels: labels)
             try checkAssertion(of: request, by: subject, in: app, scope: scope, wantsToken: true, for: call) { result in
-                completion(result.map { Self.tokenResponse(from: $0, to: request, by: subject) })
+                completion(result.map { Self.tokenResponse(from: $0, by: subject) })
             }
         }
     }
 
     private func run(
-        holding budget: Budget, in app: App, _ completion: @escaping CheckCompletion,
+        givingBack budget: Budget, _ completion: @escaping CheckCompletion,
         _ body: @escaping () async throws(CallFailure) -> CheckResponse
-    ) throws(CallFailure) {
-        try budget.admit()
-        app.pool.loop.spawn {
+    ) {
+        apps.pool.loop.spawn {
             defer { budget.giveBack() }
             do throws(CallFailure) {
                 completion(.success(try await body()))
@@ -97,10 +99,10 @@ extension AppAttestService {
         return response
     }
 
-    private static func tokenResponse(from outcome: AssertResponse, to request: CheckRequest, by subject: Subject)
+    private static func tokenResponse(from outcome: AssertResponse, by subject: Subject)
         -> CheckResponse
     {
-        var response = CheckResponse(outcome, to: request, by: subject)
+        var response = CheckResponse(outcome, by: subject)
         response.answer = .denial
         if let token = outcome.token {
             let json = #"{"token":"\#(token.text)","expires_in":\#(secondsUntil(token.expiresAt))}"#

@@ -47,6 +47,9 @@ package final class TokenAuthority: Equatable, Sendable {
     package let keys: [TokenKey]
     /// The header of our own tokens for each key, in the same order.
     private let headers: [[UInt8]]
+    /// The tokens that have held, so that each costs one signature check however often it is used. Their expiry is
+    /// not judged here. They go with this authority, so none outlives a key that has been dropped.
+    let checked = RecentCache<CheckedToken>()
 
     /// `keys` may not be empty.
     package init(keys: [TokenKey], issuer: String) {
@@ -76,6 +79,18 @@ package final class TokenAuthority: Equatable, Sendable {
         return Token(
             text: JWT.sign(claims: Array(json), under: headers[0], with: keys[0].signingKey),
             expiresAt: Date(timeIntervalSince1970: Double(claims.expiresAt)))
+    }
+
+    /// A checked token is found only by all of its text, together with the app and the subject that it was checked for.
+    static func cacheKey(of token: [UInt8], for subject: Subject, in app: App.Rules) -> Digest {
+        // Neither an app's name nor a subject can hold a line feed, so no two inputs give the same text.
+        var hasher = SHA256Hasher()
+        hasher.add(app.scope)
+        hasher.add(subject.bytes)
+        hasher.add(byte: .lineFeed)
+        // A token that is too long to hold is not worth hashing. It gets a key under which nothing is ever stored.
+        if token.count <= maxTokenSize { hasher.add(token) }
+        return hasher.digest()
     }
 
     /// Checks everything but the expiry, which the caller must check at each use.

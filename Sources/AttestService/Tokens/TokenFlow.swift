@@ -3,7 +3,7 @@ import AttestNetworking
 import AttestSupport
 import FoundationEssentials
 
-/// The check of a token that the lane has not seen: verify it on a worker, and remember it. Redis is not asked.
+/// The check of a token that the server has not seen: verify it on a worker, and remember it. Redis is not asked.
 // Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
 final class TokenFlow: Job, @unchecked Sendable {
     typealias Outcome = Result<CheckedToken, Unverified>
@@ -43,19 +43,16 @@ extension AppAttestService {
             let failure = Unverified.refused(.assertionRequired, detail: "proof: expected an assertion, saw a token")
             return refuse(failure, in: app, scope: scope, completion: completion)
         }
-        let cache = apps.checkedTokens
-        // A token that is too long to hold is not worth hashing. It gets a key under which nothing is ever stored.
-        let hashed = token.count <= TokenAuthority.maxTokenSize ? token : []
-        let key = TokenCache.Key(token: hashed, subject: subject, app: app.rules.settings)
-        if let known = cache.find(key) {
+        let key = TokenAuthority.cacheKey(of: token, for: subject, in: app.rules)
+        if let known = authority.checked.find(key) {
             return conclude(.success(known), in: app, scope: scope, completion: completion)
         }
-        try otherCalls.admit()
+        try admit(.light, for: call)
         let flow = TokenFlow(for: call.lifetime) { [rules = app.rules] () throws(Unverified) in
             try authority.check(token, of: subject, in: rules.settings)
         } completion: { [self] outcome in
             otherCalls.giveBack()
-            if case .success(let checked) = outcome { cache.insert(checked, for: key) }
+            if case .success(let checked) = outcome { authority.checked.insert(checked, for: key) }
             conclude(outcome, in: app, scope: scope, completion: completion)
         }
         app.pool.submit(flow)

@@ -3,7 +3,7 @@ import AttestSupport
 import AttestVerifier
 import FoundationEssentials
 
-// A key's record is one packed string, laid out in docs/storage.md. KeyScripts reads the same offsets.
+// A key's record is one packed string, laid out in docs/storage.md. The scripts read the same offsets.
 // With a 36-byte subject it just fits Redis's 128-byte allocation, which is why the point's first byte is left out.
 extension EnrolledKey {
     private enum Layout {
@@ -66,9 +66,9 @@ extension EnrolledKey {
 extension Risk {
     private static let metricSize = 4
     private static let timeSize = 6
-    fileprivate static let recordSize = metricSize + timeSize
+    static let recordSize = metricSize + timeSize
 
-    fileprivate init(record: ArraySlice<UInt8>) {
+    init(record: ArraySlice<UInt8>) {
         self.init(
             metric: UInt32(record.prefix(Self.metricSize).bigEndianValue),
             reportedAt: Date(unixMilliseconds: Int64(record.dropFirst(Self.metricSize).bigEndianValue)))

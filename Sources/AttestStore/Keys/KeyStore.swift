@@ -2,33 +2,10 @@ package import AttestModel
 package import AttestRedis
 import AttestSupport
 package import AttestVerifier
-package import FoundationEssentials
+import FoundationEssentials
 
-/// One app's keys and their counters. A counter is accepted at most once, and a key never changes its subject.
+/// One app's keys. A key never changes its subject.
 package struct KeyStore {
-    package enum CounterOutcome: Equatable, Sendable {
-        case accepted
-        case replayed(highest: UInt32)
-        /// The counter was fresh, and is now used.
-        case rateLimited(wait: Duration)
-        case keyRevoked
-        case subjectBlocked
-        /// The key was deleted after it was read.
-        case keyGone
-    }
-
-    /// Where a key is stored, for a call that goes there twice.
-    package struct Address {
-        package let id: KeyID
-        fileprivate let name: [UInt8]
-    }
-
-    private static let acceptedCode: Int64 = -1
-    private static let keyGoneCode: Int64 = -2
-    private static let keyRevokedCode: Int64 = -3
-    private static let subjectBlockedCode: Int64 = -4
-    private static let rateLimitedBase: Int64 = -10
-
     let redis: RedisClient
     let keyspace: Keyspace
     let index: SubjectIndex
@@ -41,58 +18,26 @@ package struct KeyStore {
         receipts = ReceiptStore(redis: redis, keyspace: keyspace)
     }
 
-    package func address(of id: KeyID) -> Address {
-        Address(id: id, name: keyspace.key(id))
-    }
-
     package func find(_ id: KeyID) -> StoreOperation<EnrolledKey?> {
-        find(at: address(of: id))
+        StoreOperation(redis.send(RedisCommand("GET").adding(keyspace.key(id))), interpret: Self.key)
     }
 
-    package func find(at address: Address) -> StoreOperation<EnrolledKey?> {
-        StoreOperation(redis.send(RedisCommand("GET").adding(address.name)), interpret: Self.key)
-    }
-
-    /// A primary that has been replaced can still answer, and lacks the newest keys. Where writes wait for replicas,
-    /// this looks again in a way that only a primary with its replicas can answer.
-    package func confirmAbsence(at address: Address) -> StoreOperation<EnrolledKey?>? {
-        guard redis.settings.minReplicas > 0 else { return nil }
-        let command = RedisCommand(KeyScripts.findAsPrimary, keyCount: 1).adding(address.name)
-        return StoreOperation(redis.send(command.durable()), interpret: Self.key)
+    /// For a verdict. A primary that has been replaced can still answer, and lacks the newest keys. So where writes
+    /// wait for replicas, a missing key is looked for again, in a way that only a primary with its replicas can answer.
+    package func findForCertain(_ id: KeyID, completion: @escaping (Result<EnrolledKey?, StoreUnavailable>) -> Void) {
+        let search = find(id)
+        search.whenSettled {
+            let outcome = search.outcome
+            guard case .success(nil) = outcome, redis.settings.minReplicas > 0 else { return completion(outcome) }
+            let command = RedisCommand(KeyScripts.findAsPrimary, keyCount: 1).adding(keyspace.key(id))
+            let confirmation = StoreOperation(redis.send(command.durable()), interpret: Self.key)
+            confirmation.whenSettled { completion(confirmation.outcome) }
+        }
     }
 
     /// Reads the keys in one round trip, and returns them in the order of `ids`.
     package func find(_ ids: [KeyID]) async throws(StoreUnavailable) -> [EnrolledKey?] {
         try await values(of: ids.map { find($0) })
-    }
-
-    /// Accepts a counter at most once, if it is above the highest or at most `window` below it.
-    /// Unless `perMinute` is 0, a fresh counter also draws from the key's bucket.
-    package func advanceCounter(
-        at address: Address, heldBy subject: Subject, to counter: UInt32, window: UInt8, perMinute: UInt32, now: Date
-    ) -> StoreOperation<CounterOutcome> {
-        var request: [UInt8] = []
-        request.reserveCapacity(9 + subject.bytes.count)
-        request.append(bigEndian: UInt64(counter), width: 4)
-        request.append(bigEndian: UInt64(now.timeIntervalSince1970), width: 4)
-        request.append(window)
-        request += subject.bytes
-        let command =
-            perMinute == 0
-            ? RedisCommand(KeyScripts.advanceCounter, keyCount: 1).adding(address.name).adding(request)
-            : RedisCommand(KeyScripts.advanceCounterAndDraw, keyCount: 2).adding(address.name)
-                .adding(keyspace.assertions(of: address.id)).adding(request).adding(Int(perMinute))
-        return StoreOperation(redis.send(command.durable())) { (reply) throws(StoreUnavailable) in
-            // KeyScripts.advanceCounter describes these codes.
-            switch try reply.number() {
-            case Self.acceptedCode: .accepted
-            case Self.keyGoneCode: .keyGone
-            case Self.keyRevokedCode: .keyRevoked
-            case Self.subjectBlockedCode: .subjectBlocked
-            case let highest where highest >= 0: .replayed(highest: UInt32(clamping: highest))
-            case let code: .rateLimited(wait: .milliseconds(Self.rateLimitedBase - code))
-            }
-        }
     }
 
     /// The subject's newest keys, oldest first. The index may have stale entries, so each record's subject is checked.

@@ -2,10 +2,11 @@ import AttestSupport
 
 /// One round's timed calls.
 struct BenchRound: Sendable {
-    /// Known only for a server that the benchmark started. The times are CPU time for one call that was served.
+    /// Known only where the benchmark knows the processes. The times are CPU time for one call that was served.
     struct Cost: Sendable {
         let server: Duration
         let redis: Duration
+        let redisReads: Double?
         let bareVerification: Duration
         /// attestd's, since it started.
         let peakMemory: Int
@@ -55,7 +56,7 @@ struct BenchReport: Sendable {
             "checked       all \(grouped(served.count)) verdicts",
             "throughput    \(grouped(Int(median(\.rate) ?? 0))) calls/s", "latency       \(spread(served))",
             shed.isEmpty ? nil : "shed          \(counted(shed.count, "call")), \(spread(shed))",
-            "efficiency    \(efficiency ?? "not measured, since CPU time is known only for a server that bench starts")",
+            "efficiency    \(efficiency ?? "not measured, since another server's CPU time needs --server-pid and --redis-pid")",
             redisBytesPerKey.map {
                 "Redis memory  \(grouped($0)) bytes a key, \(keepsReceipts ? "with" : "without") its receipt"
             },
@@ -86,6 +87,7 @@ struct BenchReport: Sendable {
 extension BenchReport {
     private struct Figures: Encodable {
         let workload: String
+        let front: String
         let keys: Int
         let offeredPerSecond: Int?
         let calls: Int
@@ -96,6 +98,7 @@ extension BenchReport {
         let efficiency: Double?
         let serverCpuUs: Double?
         let redisCpuUs: Double?
+        let redisReadsPerCall: Double?
         let bareCheckUs: Double?
         /// At the end of each round.
         let serverPeakBytes: [Int]
@@ -107,12 +110,14 @@ extension BenchReport {
             func microseconds(_ time: (BenchRound) -> Duration?) -> Double? { median(time).map { $0.inSeconds * 1e6 } }
             return try jsonLine(
                 Figures(
-                    workload: plan.workload.rawValue, keys: plan.keys, offeredPerSecond: plan.rate, calls: served.count,
+                    workload: plan.workload.rawValue, front: plan.front.rawValue, keys: plan.keys,
+                    offeredPerSecond: plan.rate, calls: served.count,
                     shedCalls: shed.count, callsPerSecond: median(\.rate),
                     latencyMs: Dictionary(uniqueKeysWithValues: Self.milliseconds(served)),
                     shedLatencyMs: Dictionary(uniqueKeysWithValues: Self.milliseconds(shed)),
                     efficiency: median(\.cost?.efficiency), serverCpuUs: microseconds(\.cost?.server),
-                    redisCpuUs: microseconds(\.cost?.redis), bareCheckUs: microseconds(\.cost?.bareVerification),
+                    redisCpuUs: microseconds(\.cost?.redis), redisReadsPerCall: median(\.cost?.redisReads),
+                    bareCheckUs: microseconds(\.cost?.bareVerification),
                     serverPeakBytes: rounds.compactMap(\.cost?.peakMemory), redisBytesPerKey: redisBytesPerKey))
         }
     }

@@ -9,10 +9,6 @@ struct Timings: Sendable {
     var shedLatencies: [Duration] = []
     var elapsed = Duration.zero
 
-    mutating func record(wasServed: Bool, since start: Moment) {
-        if wasServed { latencies.append(.now - start) } else { shedLatencies.append(.now - start) }
-    }
-
     mutating func add(_ other: Timings) {
         latencies += other.latencies
         shedLatencies += other.shedLatencies
@@ -20,67 +16,42 @@ struct Timings: Sendable {
     }
 }
 
-/// Makes prepared calls, and times them.
+/// Makes prepared calls, and times them. It starts no task for a call, since it shares the machine with the server.
 struct LoadDriver {
     let loop: EventLoop
     let channels: [GRPCChannel]
+    /// With this, the calls are questions for the HTTP front.
+    var http: HTTPLoad?
 
     /// Keeps so many calls in flight.
     func closedLoop(_ calls: [PreparedCall], concurrency: Int) async throws -> Timings {
-        let queues = Array(Dictionary(grouping: calls) { $0.line % concurrency }.values)
-        var timings = Timings()
-        var hasFailed = false
-        let start = Moment.now
-        try await loop.concurrently(queues.count) { slot in
-            for call in queues[slot] where !hasFailed {
-                let sent = Moment.now
-                do {
-                    let wasServed = try await call.make(on: channels[slot % channels.count])
-                    timings.record(wasServed: wasServed, since: sent)
-                } catch {
-                    hasFailed = true
-                    throw error
-                }
-            }
-        }
-        timings.elapsed = .now - start
-        return timings
+        let run = Run(calls, lineCount: concurrency, driver: self) { _ in .now }
+        for index in calls.indices { run.release(index) }
+        return try await run.timings()
     }
 
     /// Starts each call at its time, whatever has become of the others. Latency counts from that time, so a server
     /// that stalls cannot hide it by holding up the client.
     func openLoop(_ calls: [PreparedCall], rate: Int) async throws -> Timings {
-        var timings = Timings()
-        var failure: (any Error)?
-        var latestInLine: [Int: Promise<Void>] = [:]
         let start = Moment.now
+        func due(_ index: Int) -> Moment {
+            start + .nanoseconds(index * 1_000_000_000 / rate)
+        }
+        let run = Run(calls, lineCount: .max, driver: self, startTime: due)
         var now = start
         // Waking for each call would take a tenth of a small machine from the server.
         let shortestSleep = Duration.milliseconds(rate > 5000 ? 2 : 0)
-        for (index, call) in calls.enumerated() where failure == nil {
-            let due = start + .seconds(Double(index) / Double(rate))
-            if due > now {
+        for index in calls.indices where !run.hasFailed {
+            if due(index) > now {
                 now = .now
-                if due > now { await loop.sleep(for: max(due - now, shortestSleep)) }
+                if due(index) > now { await loop.sleep(for: max(due(index) - now, shortestSleep)) }
             }
-            let done = Promise<Void>()
-            let previous = latestInLine.updateValue(done, forKey: call.line)
-            loop.spawn {
-                await previous?.value
-                do {
-                    let wasServed = try await call.make(on: channels[call.line % channels.count])
-                    timings.record(wasServed: wasServed, since: due)
-                } catch {
-                    failure = failure ?? error
-                }
-                done.fulfill(())
-            }
+            run.release(index)
             // A client that has fallen behind must still read its answers.
             if index % 256 == 255 { await loop.finishTurn() }
         }
-        for done in latestInLine.values { await done.value }
-        if let failure { throw failure }
-        timings.elapsed = max(.now - start, .seconds(Double(calls.count) / Double(rate)))
+        var timings = try await run.timings()
+        timings.elapsed = max(timings.elapsed, due(calls.count) - start)
         return timings
     }
 
@@ -93,12 +64,78 @@ struct LoadDriver {
         let floodingTasks = 128
         try await loop.concurrently(floodingTasks + 1) { task in
             guard task == floodingTasks else {
-                while !isOver { _ = try await call.make(on: channel) }
+                while !isOver {
+                    let ending = Promise<PreparedCall.Ending>()
+                    call.start(on: channel, completion: ending.fulfill)
+                    if case .wrong(let failure) = await ending.value { throw failure }
+                }
                 return
             }
             defer { isOver = true }
             timings = try await body()
         }
         return timings
+    }
+
+    fileprivate func start(_ call: PreparedCall, inLine line: Int, completion: @escaping (PreparedCall.Ending) -> Void)
+    {
+        if let http { return http.ask(call.request, completion: completion) }
+        call.start(on: channels[line % channels.count], completion: completion)
+    }
+}
+
+/// One list of calls on its way. A call starts once it has been released and the one before it in its line has ended.
+private final class Run {
+    private let calls: [PreparedCall]
+    private let lineCount: Int
+    private let driver: LoadDriver
+    private let startTime: (Int) -> Moment
+    private let beganAt = Moment.now
+    /// For each line that has a call in flight, the calls that wait behind it.
+    private var lines: [Int: ArraySlice<Int>] = [:]
+    private var allEnded: Promise<Void>?
+    private var recorded = Timings()
+    private var failure: (any Error)?
+
+    /// The calls' own lines are merged into `lineCount`. A call's latency counts from what `startTime` gives for it.
+    init(_ calls: [PreparedCall], lineCount: Int, driver: LoadDriver, startTime: @escaping (Int) -> Moment) {
+        self.calls = calls
+        self.lineCount = lineCount
+        self.driver = driver
+        self.startTime = startTime
+    }
+
+    var hasFailed: Bool {
+        failure != nil
+    }
+
+    func release(_ index: Int) {
+        let line = calls[index].line % lineCount
+        if lines[line]?.append(index) != nil { return }
+        lines[line] = []
+        start(index, inLine: line)
+    }
+
+    /// Waits for the calls that have been released.
+    func timings() async throws -> Timings {
+        allEnded = lines.isEmpty ? nil : Promise()
+        await allEnded?.value
+        if let failure { throw failure }
+        recorded.elapsed = .now - beganAt
+        return recorded
+    }
+
+    private func start(_ index: Int, inLine line: Int) {
+        let startedAt = startTime(index)
+        driver.start(calls[index], inLine: line) { [self] ending in
+            switch ending {
+            case .answered: recorded.latencies.append(.now - startedAt)
+            case .shed: recorded.shedLatencies.append(.now - startedAt)
+            case .wrong(let cause): failure = failure ?? cause
+            }
+            if !hasFailed, let next = lines[line]?.popFirst() { return start(next, inLine: line) }
+            lines[line] = nil
+            if lines.isEmpty { allEnded?.fulfill(()) }
+        }
     }
 }

@@ -48,10 +48,10 @@ final class Population {
     /// Enough to measure a key's memory. The others are imported, which is thirty times quicker.
     private static let mostAttested = 5000
 
-    private let plan: BenchPlan
-    private let session: Session
+    let plan: BenchPlan
+    let session: Session
+    var users: [SimulatedUser] = []
     private let driver: LoadDriver
-    private var users: [SimulatedUser] = []
     /// The keys take turns, across all rounds.
     private var turn = 0
 
@@ -62,15 +62,11 @@ final class Population {
     }
 
     /// Returns what Redis holds for each key, if it can be asked.
-    func enrol() async throws -> Int? {
-        let redis = session.ownServer.map {
-            RedisClient(RedisSettings(endpoint: $0.redis), on: session.loop, log: .silent)
-        }
-        defer { redis?.close() }
+    func enrol(measuring redis: RedisClient?) async throws -> Int? {
         let progress = Progress("enrolling", total: plan.keys)
         var readings: [(keys: Int, bytes: Int)] = []
         while users.count < min(plan.keys, Self.mostAttested) {
-            let batch = try session.makeUsers(min(250, plan.keys - users.count))
+            let batch = try newUsers(atMost: 250)
             let timings = try await driver.closedLoop(attestations(of: batch), concurrency: 128)
             guard timings.shedLatencies.isEmpty else {
                 throw ToolFailure("the server is too busy to enrol keys")
@@ -80,7 +76,7 @@ final class Population {
             if let redis { readings.append((users.count, try await redis.bytesInUse())) }
         }
         while users.count < plan.keys {
-            let batch = try session.makeUsers(min(ExportPage.maxKeys, plan.keys - users.count))
+            let batch = try newUsers(atMost: ExportPage.maxKeys)
             let keys = batch.map {
                 PortableKey(EnrolledKey(publicKey: $0.device.publicKey, subject: $0.subject, attestedAt: nil))
             }
@@ -97,6 +93,7 @@ final class Population {
     }
 
     func calls(_ count: Int) async throws -> [PreparedCall] {
+        if plan.workload.isOfChecks { return try await checks(count) }
         let progress = Progress("signing", total: count)
         var calls: [PreparedCall] = []
         while calls.count < count {
@@ -115,6 +112,36 @@ final class Population {
         return PreparedCall(line: 0, request: request.encoded, expectation: .attestation(.challengeUnknown))
     }
 
+    /// The positions in `users` of the keys whose turns come next.
+    func takeTurns(_ count: Int) -> [Int] {
+        defer { turn += count }
+        return (turn..<turn + count).map { $0 % users.count }
+    }
+
+    /// Makes so many calls, some at a time, and returns their results in order.
+    func fetch<Value>(_ count: Int, _ call: @escaping (Int, GRPCChannel) async throws -> Value) async throws -> [Value]
+    {
+        var values = [Value?](repeating: nil, count: count)
+        let slots = min(128, count)
+        let channels = driver.channels
+        try await session.loop.concurrently(slots) { slot in
+            for index in stride(from: slot, to: count, by: slots) {
+                values[index] = try await call(index, channels[slot % channels.count])
+            }
+        }
+        return values.compactMap { $0 }
+    }
+
+    func challenges(for purpose: ChallengePurpose, areReusable: Bool = false, of batch: [SimulatedUser]) async throws
+        -> [[UInt8]]
+    {
+        try await fetch(batch.count) { try await batch[$0].challenge(for: purpose, isReusable: areReusable, on: $1) }
+    }
+
+    private func newUsers(atMost limit: Int) throws -> [SimulatedUser] {
+        try session.makeUsers(min(limit, plan.keys - users.count), asInstallations: plan.workload.isOfChecks)
+    }
+
     private func attestations(of batch: [SimulatedUser]) async throws -> [PreparedCall] {
         let challenges = try await challenges(for: .attest, of: batch)
         let firstLine = turn
@@ -129,8 +156,7 @@ final class Population {
     private func assertions(_ count: Int) async throws -> [PreparedCall] {
         let turns = Array(turn..<turn + count)
         let workload = plan.workload
-        turn += count
-        let lines = turns.map { $0 % users.count }
+        let lines = takeTurns(count)
         let batch = lines.map { users[$0] }
         let challenges = try await challenges(for: .assert, of: batch)
         let kinds = turns.map { workload == .mix ? MixedCall(forTurn: $0) : .genuine }
@@ -164,17 +190,5 @@ final class Population {
         return PreparedCall(
             line: line, request: request,
             expectation: fault == nil ? .verified(counter: user.device.counter) : .refused(kind.reason))
-    }
-
-    private func challenges(for purpose: ChallengePurpose, of batch: [SimulatedUser]) async throws -> [[UInt8]] {
-        var challenges = [[UInt8]](repeating: [], count: batch.count)
-        let slots = min(128, batch.count)
-        let channels = driver.channels
-        try await session.loop.concurrently(slots) { slot in
-            for index in stride(from: slot, to: batch.count, by: slots) {
-                challenges[index] = try await batch[index].challenge(for: purpose, on: channels[slot % channels.count])
-            }
-        }
-        return challenges
     }
 }

@@ -9,6 +9,15 @@ struct PreparedCall: Sendable {
         case verified(counter: UInt32)
         case refused(Reason)
         case attestation(Reason)
+        /// A `Check` that is verified and served.
+        case served
+    }
+
+    enum Ending {
+        case answered
+        /// The server refused it for want of room.
+        case shed
+        case wrong(any Error)
     }
 
     /// Calls in one line are made one after another, so that a key's counters arrive in order.
@@ -17,40 +26,75 @@ struct PreparedCall: Sendable {
     let request: [UInt8]
     let expectation: Expectation
 
-    /// False if the server shed it. Any other wrong answer is thrown.
-    func make(on channel: GRPCChannel) async throws -> Bool {
-        do {
-            if let challengeRequest {
-                let answer = try await channel.call(AppAttestRPC.challenge.path, challengeRequest)
-                guard try ChallengeResponse(decoding: answer).challenge != nil else {
-                    throw ToolFailure("a challenge was refused")
-                }
+    private var path: String {
+        switch expectation {
+        case .verified, .refused: AppAttestRPC.assert.path
+        case .attestation: AppAttestRPC.attest.path
+        case .served: AppAttestRPC.check.path
+        }
+    }
+
+    func start(on channel: GRPCChannel, completion: @escaping (Ending) -> Void) {
+        guard let challengeRequest else { return startProof(on: channel, completion: completion) }
+        channel.start(AppAttestRPC.challenge.path, challengeRequest) { outcome in
+            let ending = Self.ending(of: outcome, checkedBy: Self.checkChallenge)
+            if case .answered = ending { startProof(on: channel, completion: completion) } else { completion(ending) }
+        }
+    }
+
+    private func startProof(on channel: GRPCChannel, completion: @escaping (Ending) -> Void) {
+        channel.start(path, request) { [expectation] in completion(Self.ending(of: $0, checkedBy: expectation.check)) }
+    }
+
+    private static func ending(of outcome: Result<[UInt8], Status>, checkedBy check: ([UInt8]) throws -> Void) -> Ending
+    {
+        switch outcome {
+        case .failure(let status):
+            let wasShed = status.code == .unavailable && status.message.hasSuffix("try again")
+            return wasShed ? .shed : .wrong(status)
+        case .success(let answer):
+            do {
+                try check(answer)
+                return .answered
+            } catch {
+                return .wrong(error)
             }
-            try await makeProof(on: channel)
-            return true
-        } catch let status as Status where status.code == .unavailable && status.message.hasSuffix("try again") {
-            return false
         }
     }
 
-    private func makeProof(on channel: GRPCChannel) async throws {
-        if case .attestation(let reason) = expectation {
-            let answer = try await channel.call(AppAttestRPC.attest.path, request)
-            return try Self.check(AppAttestRPC.attest.response(from: answer).verdict, of: "an attestation", is: reason)
-        }
-        let response = try AppAttestRPC.assert.response(from: await channel.call(AppAttestRPC.assert.path, request))
-        if case .refused(let reason) = expectation {
-            return try Self.check(response.verdict, of: "a forgery", is: reason)
-        }
-        try Self.check(response.verdict, of: "an assertion", is: .ok)
-        if case .verified(let counter) = expectation, response.counter != counter {
-            throw ToolFailure("an assertion with counter \(counter) was answered with \(response.counter)")
+    private static func checkChallenge(_ answer: [UInt8]) throws {
+        guard try ChallengeResponse(decoding: answer).challenge != nil else {
+            throw ToolFailure("a challenge was refused")
         }
     }
+}
 
-    private static func check(_ verdict: Verdict, of proof: String, is expected: Reason) throws(ToolFailure) {
-        guard verdict.reason != expected || (verdict.isVerified && !verdict.allow) else { return }
-        let outcome = verdict.isVerified ? "verified" : "refused with \(verdict.reason.name)"
-        throw ToolFailure("\(proof) was \(outcome), and \(expected.name) was expected: \(escaped(verdict.detail))")
+extension PreparedCall.Expectation {
+    fileprivate func check(_ answer: [UInt8]) throws {
+        switch self {
+        case .verified(let counter):
+            let response = try AppAttestRPC.assert.response(from: answer)
+            try response.verdict.check(is: .ok, for: "an assertion")
+            guard response.counter == counter else {
+                throw ToolFailure("an assertion with counter \(counter) was answered with \(response.counter)")
+            }
+        case .refused(let reason):
+            try AppAttestRPC.assert.response(from: answer).verdict.check(is: reason, for: "a forgery")
+        case .attestation(let reason):
+            try AppAttestRPC.attest.response(from: answer).verdict.check(is: reason, for: "an attestation")
+        case .served:
+            guard let verdict = try AppAttestRPC.check.response(from: answer).verdict else {
+                throw ToolFailure("a request was answered without a verdict")
+            }
+            try verdict.check(is: .ok, for: "a request")
+        }
+    }
+}
+
+extension Verdict {
+    fileprivate func check(is expected: Reason, for proof: String) throws(ToolFailure) {
+        guard reason != expected || (isVerified && !allow) else { return }
+        let outcome = isVerified ? "verified" : "refused with \(reason.name)"
+        throw ToolFailure("\(proof) was \(outcome), and \(expected.name) was expected: \(escaped(detail))")
     }
 }

@@ -11,19 +11,24 @@ import FoundationEssentials
 package struct SimulatedInstallation: Sendable {
     package let app: String
     package var device: SimulatedDevice
-    package let identifier = UUID().uuidString.lowercased()
+    package let identifier: String
     private let devicePath = "/app-attest/"
 
     package init(app: String, device: SimulatedDevice) {
+        self.init(app: app, device: device, identifier: UUID().uuidString.lowercased())
+    }
+
+    init(app: String, device: SimulatedDevice, identifier: String) {
         self.app = app
         self.device = device
+        self.identifier = identifier
     }
 
     /// A request without a proof.
     package func request(_ method: String, _ path: String, action: String = "", body: [UInt8] = []) -> CheckRequest {
         var headers = AppHeaders()
         headers.installation = Array(identifier.utf8)
-        let http = AppRequest(method: method.utf8, path: Array(path.utf8), body: .whole(body))
+        let http = AppRequest(method: Array(method.utf8), path: Array(path.utf8), body: .whole(body))
         return CheckRequest(app: app, subject: nil, action: action, http: http, headers: headers)
     }
 

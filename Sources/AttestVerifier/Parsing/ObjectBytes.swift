@@ -19,7 +19,7 @@ func objectBytes(_ input: [UInt8], atMost limit: Int) throws(ParseFailure) -> [U
 
 /// Decoding a form or a query turns each `+` into a space. Passing over those spaces would give other bytes.
 func refuseSpaces(inBase64 text: [UInt8]) throws(ParseFailure) {
-    guard text.contains(.space), !text.contains(.lineFeed), !text.contains(UInt8(ascii: "+")) else { return }
+    guard text.offset(of: [.space]) != nil, !text.contains(.lineFeed), !text.contains(UInt8(ascii: "+")) else { return }
     let inner = text.drop { $0 == .space }.reversed().drop { $0 == .space }
     let restored = text.map { $0 == .space ? UInt8(ascii: "+") : $0 }
     guard inner.contains(.space), restored.count.isMultiple(of: 4), Base64.decode(restored) != nil else { return }

@@ -8,8 +8,10 @@ extension Assertion {
             throw Rejection(
                 .signatureInvalid, of: "client data hash", expected: "32 bytes", seen: "\(clientData.hash.count)")
         }
-        try parsing("signature", or: .signatureInvalid, checkSignatureIsDER)
-        guard isSigned(by: key, overHash: clientData.hash) else {
+        let numbers = try parsing("signature", or: .signatureInvalid) { () throws(ParseFailure) in
+            try P256.Signature(der: signature)
+        }
+        guard P256.isSignature(numbers, ofDigest: digest(overHash: clientData.hash), by: key.point) else {
             throw Rejection(
                 .signatureInvalid, of: "signature",
                 expected: "one by key \(key.id) over client data whose SHA-256 is \(hex(clientData.hash))",
@@ -18,16 +20,45 @@ extension Assertion {
     }
 
     func isSigned(by key: PublicKey, overHash hash: [UInt8]) -> Bool {
-        // The nonce is the message, not the digest, so it is hashed once more.
-        P256.isSignature(signature, ofDigest: sha256(sha256(authenticatorData.bytes, hash)), by: key.point)
+        guard let numbers = try? P256.Signature(der: signature) else { return false }
+        return P256.isSignature(numbers, ofDigest: digest(overHash: hash), by: key.point)
     }
 
-    /// Keeps arbitrary bytes away from OpenSSL's parser.
-    private func checkSignatureIsDER() throws(ParseFailure) {
-        try checkSize(of: signature, atMost: 72)
-        var numbers = try ASN1Reader(inside: .sequence, filling: signature[...])
-        _ = try numbers.read(.integer)
-        _ = try numbers.read(.integer)
+    /// The nonce is the message, not the digest, so it is hashed once more.
+    private func digest(overHash hash: [UInt8]) -> [UInt8] {
+        sha256(sha256(authenticatorData.bytes, hash))
+    }
+}
+
+extension P256.Signature {
+    private static let maxDERSize = 72
+    /// A tag and a length of one byte each, for the sequence and for both integers.
+    private static let sizeOfHeaders = 6
+
+    /// Accepts only the one encoding that DER has for the two numbers, as OpenSSL's own reader does.
+    init(der: [UInt8]) throws(ParseFailure) {
+        try checkSize(of: der, atMost: Self.maxDERSize)
+        var numbers = try ASN1Reader(inside: .sequence, filling: der[...])
+        let r = try numbers.readUnsignedInteger()
+        let s = try numbers.readUnsignedInteger()
         try numbers.finish()
+        guard der.count == Self.sizeOfHeaders + r.count + s.count else {
+            throw ParseFailure(expected: "the shortest form of each tag", seen: "a longer one")
+        }
+        self.init(r: r, s: s)
+    }
+}
+
+extension ASN1Reader {
+    fileprivate mutating func readUnsignedInteger() throws(ParseFailure) -> ArraySlice<UInt8> {
+        let signBit: UInt8 = 0x80
+        let digits = try read(.integer).content
+        let isNegative = (digits.first ?? signBit) >= signBit
+        // A leading zero is there only to keep the next byte's first bit from being read as a sign.
+        let hasSpareZero = digits.first == 0 && (digits.dropFirst().first ?? signBit) < signBit
+        guard !isNegative, !hasSpareZero else {
+            throw ParseFailure(expected: "a positive integer in its shortest form", seen: hex(digits))
+        }
+        return digits
     }
 }

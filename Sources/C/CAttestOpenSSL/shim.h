@@ -8,6 +8,7 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 #include <openssl/x509.h>
 #include <openssl/x509_vfy.h>
 
@@ -36,3 +37,29 @@ static inline EVP_MAC_CTX *attest_hmac_sha256_context(void) {
     EVP_MAC_CTX_free(context);
     return NULL;
 }
+
+// OpenSSL 3 deprecates its low-level functions in favour of EVP, which calls the same code through a provider and
+// allocates on each use. That costs a twentieth of an assertion. So these few are called directly, and only from here.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+static inline int attest_sha256_begin(SHA256_CTX *state) { return SHA256_Init(state); }
+static inline int attest_sha256_add(SHA256_CTX *state, const void *bytes, size_t size) {
+    return SHA256_Update(state, bytes, size);
+}
+static inline int attest_sha256_end(SHA256_CTX *state, void *digest) { return SHA256_Final(digest, state); }
+
+static inline EC_KEY *attest_p256_key_new(void) { return EC_KEY_new_by_curve_name(NID_X9_62_prime256v1); }
+static inline void attest_p256_key_free(EC_KEY *key) { EC_KEY_free(key); }
+
+// It fails for a point that is not on the curve.
+static inline int attest_p256_load(EC_KEY *key, const unsigned char *point, size_t size, BN_CTX *numbers) {
+    return EC_KEY_oct2key(key, point, size, numbers);
+}
+
+// It returns 1 only for a signature that holds, which includes that both numbers are from 1 to the order less 1.
+static inline int attest_p256_verify(EC_KEY *key, const unsigned char *digest, int size, const ECDSA_SIG *signature) {
+    return ECDSA_do_verify(digest, size, signature, key);
+}
+
+#pragma GCC diagnostic pop

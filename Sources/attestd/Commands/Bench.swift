@@ -1,3 +1,4 @@
+import AttestGRPC
 import AttestSupport
 import AttestTools
 
@@ -6,6 +7,8 @@ extension Command {
         let usual = BenchPlan()
         let options = [
             Option("--workload", "NAME", help: "One of \(workloadNames) (default: \(usual.workload.rawValue))"),
+            Option("--front", "NAME", help: "grpc, or http for the workloads signed, token and app (default: grpc)"),
+            Option("--token-uses", "N", help: "Calls with each token, in that workload (default: \(usual.tokenUses))"),
             Option("--keys", "N", help: "Devices to enrol (default: \(usual.keys))"),
             Option("--duration", "DURATION", help: "The timed part of each round (default: \(usual.duration.text))"),
             Option("--rounds", "N", help: "Rounds, of which the median is reported (default: \(usual.rounds))"),
@@ -18,12 +21,20 @@ extension Command {
         ]
         return Command(
             name: "bench", summary: "Measure calls a second, latency and efficiency",
-            details: "Every call has its own challenge and is signed beforehand. A wrong verdict ends the run with 1.",
-            options: options + Target.options, body: .action(measure))
+            details: "Every call is signed beforehand. A wrong verdict ends the run with 1.",
+            options: options + Target.options + otherServerOptions, body: .action(measure))
     }
 }
 
 private let workloadNames = Workload.allCases.map(\.rawValue).joined(separator: ", ")
+
+private var otherServerOptions: [Option] {
+    [
+        Option("--http-address", "HOST:PORT", help: "That server's http_listen, without TLS, for --front http"),
+        Option("--server-pid", "N", help: "That server's process on this machine, to measure its CPU time"),
+        Option("--redis-pid", "N", help: "The process of its Redis, which goes with --server-pid"),
+    ]
+}
 
 private func measure(_ arguments: Arguments) throws {
     var plan = BenchPlan()
@@ -41,9 +52,40 @@ private func measure(_ arguments: Arguments) throws {
     if arguments.has("--address"), let stray = ["--workers", "--no-receipts"].first(where: arguments.has) {
         throw Misuse("\(stray) is for the server that bench starts, so it does not go with --address")
     }
+    try readFront(from: arguments, into: &plan)
+    try readOtherServer(from: arguments, into: &plan)
     var options = DevelopmentFolder.Options()
     options.acceptsLateProofs = true
     options.keepsReceipts = !arguments.has("--no-receipts")
     options.workers = try arguments.integer("--workers", in: 1...256) ?? 0
     try runBench(plan, on: Target(arguments, options: options), asJSON: arguments.has("--json"))
+}
+
+private func readFront(from arguments: Arguments, into plan: inout BenchPlan) throws(Misuse) {
+    plan.front = try arguments.choice("--front", of: BenchPlan.Front.allCases, named: \.rawValue) ?? plan.front
+    plan.tokenUses = try arguments.integer("--token-uses", in: 1...1000) ?? plan.tokenUses
+    guard plan.front == .grpc || plan.workload.isOfChecks else {
+        throw Misuse("--front http serves only Check, so give --workload signed, token or app")
+    }
+    guard plan.workload == .token || !arguments.has("--token-uses") else {
+        throw Misuse("--token-uses goes with --workload token")
+    }
+}
+
+private func readOtherServer(from arguments: Arguments, into plan: inout BenchPlan) throws(Misuse) {
+    guard arguments.has("--address") else {
+        guard let stray = otherServerOptions.first(where: { arguments.has($0.name) }) else { return }
+        throw Misuse("\(stray.name) goes with --address")
+    }
+    plan.httpAddress = try arguments.endpoint("--http-address").map { ServerAddress($0) }
+    guard (plan.front == .http) == (plan.httpAddress != nil) else {
+        throw Misuse("with --address, give both --front http and --http-address, or neither")
+    }
+    let processIDs = 1...Int(Int32.max)
+    switch (try arguments.integer("--server-pid", in: processIDs), try arguments.integer("--redis-pid", in: processIDs))
+    {
+    case (let server?, let redis?): plan.processes = BenchPlan.Processes(server: Int32(server), redis: Int32(redis))
+    case (nil, nil): break
+    default: throw Misuse("give both --server-pid and --redis-pid, or neither")
+    }
 }

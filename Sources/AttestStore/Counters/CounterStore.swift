@@ -1,0 +1,127 @@
+import AttestModel
+import AttestNetworking
+package import AttestRedis
+import AttestSupport
+import FoundationEssentials
+
+/// One app's counters, on one loop. The steps of one turn go to Redis as one script, except on a Cluster.
+package final class CounterStore {
+    private typealias Entry = (step: CounterStep, owner: any CounterStepOwner)
+
+    /// Redis serves nobody else while a script runs, and a larger batch would save nothing.
+    private static let maxBatchSize = 64
+
+    /// Whether one script may name keys of several slots.
+    package private(set) var spansSlots: Bool
+    private let redis: RedisClient
+    private let keyspace: Keyspace
+    private let challenges: ChallengeStore
+    private var gathered: [Entry] = []
+
+    package init(redis: RedisClient, keyspace: Keyspace) {
+        self.redis = redis
+        self.keyspace = keyspace
+        challenges = ChallengeStore(redis: redis, keyspace: keyspace)
+        spansSlots = redis.settings.layout != .cluster
+    }
+
+    /// It tells the owner once, which may be before it returns.
+    package func take(_ step: CounterStep, for owner: any CounterStepOwner) {
+        guard spansSlots else { return sendAlone((step, owner)) }
+        if gathered.isEmpty { redis.loop.atEndOfTurn(sendGathered) }
+        gathered.append((step, owner))
+        if gathered.count == Self.maxBatchSize { sendGathered() }
+    }
+
+    private func sendGathered() {
+        let batch = gathered
+        gathered = []
+        gathered.reserveCapacity(batch.count)
+        if !batch.isEmpty { send(batch) }
+    }
+
+    /// Without its challenge, a step is in one slot.
+    private func sendAlone(_ entry: Entry) {
+        var step = entry.step
+        step.challenge = nil
+        send([(step, entry.owner)])
+    }
+
+    private func send(_ batch: [Entry]) {
+        let pending = redis.send(command(for: batch).durable())
+        pending.whenSettled { [self] in
+            do throws(RedisFailure) {
+                deliver(try pending.reply(), to: batch)
+            } catch {
+                fail(batch, with: error)
+            }
+        }
+    }
+
+    private func command(for batch: [Entry]) -> RedisCommand {
+        var keys: [[UInt8]] = []
+        var numbers: [UInt8] = []
+        numbers.append(bigEndian: UInt64(Date().timeIntervalSince1970), width: 4)
+        for (step, _) in batch {
+            keys.append(keyspace.key(step.id))
+            if step.perMinute > 0 { keys.append(keyspace.assertions(of: step.id)) }
+            if let text = step.challenge { keys.append(challenges.name(of: text, for: .assert, of: step.subject)) }
+            numbers.append(bigEndian: UInt64(step.counter), width: 4)
+            numbers.append(step.window)
+            numbers.append(bigEndian: UInt64(step.perMinute), width: 4)
+            numbers.append(step.challenge == nil ? 0 : 1)
+        }
+        return RedisCommand(CounterScript.script, keyCount: keys.count).adding(each: keys).adding(numbers)
+            .adding(each: batch.map(\.step.subject.bytes))
+    }
+
+    private func deliver(_ reply: RedisReply, to batch: [Entry]) {
+        var replies = ((try? reply.items()) ?? []).makeIterator()
+        for entry in batch {
+            let own = replies.next() ?? .null
+            let hasSpentChallenge = entry.step.challenge != nil && replies.next()?.wholeNumber == 1
+            // Neither of these has written anything. Alone, a step that was set aside gets Redis's own error, and a
+            // proxy that sends a script to the shard of its first key cannot make the others look deleted.
+            let code = own.wholeNumber
+            if batch.count > 1, code == CounterScript.Code.notDone || code == CounterScript.Code.keyGone {
+                sendAlone(entry)
+            } else {
+                entry.owner.counterStepEnded(in: CounterStep.Outcome(own), hasSpentChallenge: hasSpentChallenge)
+            }
+        }
+    }
+
+    private func fail(_ batch: [Entry], with failure: RedisFailure) {
+        let hadSeveralSlots = batch.count > 1 || batch[0].step.challenge != nil
+        if failure.isCrossSlot, hadSeveralSlots {
+            spansSlots = false
+            for entry in batch { sendAlone(entry) }
+            return
+        }
+        for entry in batch {
+            entry.owner.counterStepEnded(in: .unknown(StoreUnavailable(failure)), hasSpentChallenge: false)
+        }
+    }
+}
+
+extension CounterStep.Outcome {
+    private typealias Code = CounterScript.Code
+
+    fileprivate init(_ reply: RedisReply) {
+        if case .array(let items) = reply, case .bytes(let risk) = items.first, risk.count == Risk.recordSize {
+            self = .accepted(risk: Risk(record: risk[...]))
+            return
+        }
+        self =
+            switch reply.wholeNumber {
+            case Code.accepted: .accepted(risk: nil)
+            case Code.keyGone: .keyGone
+            case Code.keyRevoked: .keyRevoked
+            case Code.subjectBlocked: .subjectBlocked
+            case Code.notDone: .unknown(StoreUnavailable(unreadable: "key", format: nil))
+            case let highest? where highest >= 0: .replayed(highest: UInt32(clamping: highest))
+            case let code? where code < Code.rateLimited: .rateLimited(wait: .milliseconds(Code.rateLimited - code))
+            default: .unknown(StoreUnavailable(unexpected: reply))
+            }
+    }
+}
