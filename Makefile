@@ -46,12 +46,13 @@ test: build $(stubs)
 	@Scripts/setup test
 	swift build --build-tests
 	swift test --skip-build
-	Scripts/build-go-example
+	Scripts/build-go
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
-bench: build $(stubs)
+bench: build $(venv)/ready
 	@Scripts/setup bench
-	PYTHONPATH=$(abspath $(dir $(stubs))) $(venv)/bin/python Benchmarks/run.py .build/bench $(PARTS)
+	Scripts/build-go
+	$(venv)/bin/python Benchmarks/run.py .build/bench $(PARTS)
 
 chaos: build
 	@Scripts/setup chaos
@@ -83,7 +84,7 @@ lint: $(stubs)
 	Scripts/generate --check
 	shellcheck $(filter-out %.proto,$(wildcard Scripts/*)) Deploy/debian/* .ci/run
 	Scripts/actionlint
-	! gofmt -l Examples/middleware | grep .
+	! gofmt -l Examples/middleware Benchmarks/baseline | grep .
 	node --check Examples/middleware/shop.mjs
 	$(venv)/bin/ruff check
 	$(venv)/bin/ruff format --check

@@ -1,18 +1,15 @@
 """Prunes a server's keys while it is under load."""
 
-import contextlib
 import re
 import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from subjects import ATTESTD, bench
+from subjects import ATTESTD, bench, development_server
 
 PAIRS_OF_RUNS = 5
 
@@ -23,18 +20,6 @@ class PruningRun:
     shares: list[float] = field(default_factory=list)
     peak_bytes: int = 0
     summary: str = ""
-
-
-@contextlib.contextmanager
-def development_server(folder: str) -> Iterator[str]:
-    """Gives its address."""
-    command = [ATTESTD, "serve", "--dev", "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            welcome = next(line for line in server.stdout or [] if "listening on" in line)
-            yield welcome.split()[4].rstrip(",")
-        finally:
-            server.terminate()
 
 
 def import_idle_keys(count: int, address: str) -> None:
@@ -59,12 +44,11 @@ def peak_bytes(pid: int) -> int:
 def prune_under_load(count: int) -> PruningRun:
     """The command is stopped for every other run, so that a drift of the machine's speed falls on both alike."""
     run = PruningRun()
-    with tempfile.TemporaryDirectory() as folder, development_server(folder) as address:
-        import_idle_keys(count, address)
-        load = (
-            f"--address {address} --authority {folder}/.attestd-dev/authority.pem --keys 200 --rounds 1 --duration 2s"
-        )
-        command = [ATTESTD, "keys", "prune", "--idle", "730d", "--yes", "--address", address]
+    with development_server() as server:
+        import_idle_keys(count, server.address)
+        authority = server.folder / ".attestd-dev/authority.pem"
+        load = f"--address {server.address} --authority {authority} --keys 200 --rounds 1 --duration 2s"
+        command = [ATTESTD, "keys", "prune", "--idle", "730d", "--yes", "--address", server.address]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as pruner:
             for _ in range(PAIRS_OF_RUNS):
                 pruner.send_signal(signal.SIGSTOP)

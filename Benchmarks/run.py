@@ -5,104 +5,156 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from gateways import GATEWAYS, added_latency
 from plots import Lines, plot
 from pruning import prune_under_load
 from subjects import Figures, baseline, bench, p384_verification_us
 
 # What is measured, its figure, and its target.
 Rows = Iterator[tuple[str, str, str]]
-BRIEF = "--keys 1000 --rounds 1 --duration 3s"
+Runs = list[Figures]
+BRIEF = "--keys 500 --rounds 1 --duration 2s"
+SIGNED = f"{BRIEF} --workload signed"
 
 
-def in_turn(*lines: str, times: int = 3) -> list[list[Figures]]:
+def in_turn(*lines: str, times: int = 3) -> list[Runs]:
     """The runs of each line. They alternate, so that a drift of the machine's speed falls on all alike."""
     passes = [[bench(line) for line in lines] for _ in range(times)]
     return [list(runs) for runs in zip(*passes, strict=True)]
 
 
-def median(runs: list[Figures], name: str) -> float:
+def median(runs: Runs, name: str) -> float:
     return float(statistics.median(run[name] for run in runs))
+
+
+def floors(runs: Runs, name: str) -> float:
+    return float(statistics.median(run[name] / run["bare_check_us"] for run in runs))
+
+
+def times_the_cpu(runs: Runs, than: Runs) -> float:
+    return median(than, "efficiency") / median(runs, "efficiency")
+
+
+def summary(runs: Runs) -> str:
+    shares = f"attestd {floors(runs, 'server_cpu_us'):.2f} and Redis {floors(runs, 'redis_cpu_us'):.2f} floors"
+    return f"efficiency {median(runs, 'efficiency'):.2f}; {shares}; {median(runs, 'calls_per_second'):,.0f} a second"
 
 
 def cost(_: Path) -> Rows:
     plain, tls, one, two = in_turn(BRIEF, f"{BRIEF} --tls", f"{BRIEF} --workers 1", f"{BRIEF} --workers 2")
-    efficiency = median(plain, "efficiency")
-    times = [f"{median(plain, name):.0f}" for name in ("bare_check_us", "server_cpu_us", "redis_cpu_us")]
-    yield "CPU for a bare check (the floor), and for a call in attestd and in Redis", f"{', '.join(times)} µs", ""
-    yield "Efficiency", f"{efficiency:.2f}", "0.80 or more"
-    yield "Efficiency with TLS, less that", f"{median(tls, 'efficiency') - efficiency:+.2f}", "within 0.03"
-    ratio = median(one, "efficiency") / median(two, "efficiency")
-    yield "CPU for a call with two workers, against one", f"{ratio:.2f}", "1.1 or less"
-    alone = bench(f"{BRIEF} --concurrency 1 --connections 1")
-    floors = alone["latency_ms"]["p50"] * 1000 / alone["bare_check_us"]
-    yield "Median latency with one call in flight", f"{floors:.1f} floors", "5 or less"
+    yield "CPU for a bare check (the floor)", f"{median(plain, 'bare_check_us'):.0f} µs", ""
+    yield "`Assert`", summary(plain), "0.70 or more"
+    yield "CPU for a call with TLS, against without", f"{times_the_cpu(tls, than=plain):.2f}", "1.05 or less"
+    yield "CPU for a call with two workers, against one", f"{times_the_cpu(two, than=one):.2f}", "1.1 or less"
+    alone = bench("--workload signed --keys 10 --rounds 1 --duration 2s --concurrency 1 --connections 1")
+    latency = alone["latency_ms"]["p50"] * 1000 / alone["bare_check_us"]
+    yield "Median latency with one signed request in flight", f"{latency:.1f} floors", "5 or less"
+    yield "Round trips to Redis for it", f"{alone['redis_reads_per_call']:.2f}", "1"
     before = p384_verification_us()
     attest = bench("--workload attest --keys 1 --rounds 1 --duration 3s --concurrency 64")
     units = (attest["server_cpu_us"] + attest["redis_cpu_us"]) / statistics.mean([before, p384_verification_us()])
     yield "CPU for an `Attest`, in P-384 verifications", f"{units:.1f}", "3 or less"
 
 
+def checks(_: Path) -> Rows:
+    workloads = {
+        "A signed `Check`": ("signed", "0.72 or more; Redis 0.12 or less"),
+        "A token that is used ten times": ("token", "3 or more; at most 1.5 times the CPU over HTTP"),
+        "A token that is used a hundred times": ("token --token-uses 100", ""),
+        "An app's mix": ("app", ""),
+    }
+    for name, (workload, target) in workloads.items():
+        grpc, http = in_turn(f"{BRIEF} --workload {workload}", f"{BRIEF} --workload {workload} --front http")
+        yield name, summary(grpc), target
+        yield f"{name}, over HTTP", f"{summary(http)}; {times_the_cpu(http, than=grpc):.2f} times the CPU", ""
+
+
 def against_baseline(folder: Path) -> Rows:
-    # The kernel spreads connections over the baseline's processes by chance, so there are many.
-    shared = "--keys 300 --rounds 1 --duration 3s --connections 16"
+    both_calls = f"{BRIEF} --workload challenge-assert"
     with baseline() as flags:
-        subjects = {"attestd": shared, "baseline": f"{shared} {flags}"}
-        ours, theirs = (median(runs, "calls_per_second") for runs in in_turn(*subjects.values()))
+        go_assert, go_both, own_both, signed = in_turn(f"{BRIEF} {flags}", f"{both_calls} {flags}", both_calls, SIGNED)
         lines: Lines = {}
-        for (name, line), peak in zip(subjects.items(), (ours, theirs), strict=True):
-            runs = [bench(f"{line} --rate {int(peak * share)}") for share in (0.1, 0.3, 0.5, 0.7, 0.85)]
+        for name, line, runs in (("attestd", SIGNED, signed), ("Go", f"{both_calls} {flags}", go_both)):
+            peak = median(runs, "calls_per_second")
+            loads = [bench(f"{line} --rate {int(peak * share)}") for share in (0.1, 0.3, 0.5, 0.7, 0.85)]
             for mark, label in (("p50", "median"), ("p99", "99th percentile")):
-                lines[f"{name}, {label}"] = [(run["offered_per_second"], run["latency_ms"][mark]) for run in runs]
-    plot(folder / "latency.svg", lines, "Assertions offered a second", "Latency, ms", log_y=True)
-    yield "Assertions a second: attestd, and the baseline", f"{ours:,.0f}, {theirs:,.0f}", ""
-    yield "Their ratio", f"{ours / theirs:.1f}", "5 or more"
+                lines[f"{name}, {label}"] = [(run["offered_per_second"], run["latency_ms"][mark]) for run in loads]
+    plot(folder / "latency.svg", lines, "Protected requests offered a second", "Latency, ms", log_y=True)
+    yield "`Assert` in Go", summary(go_assert).replace("attestd", "Go"), ""
+    yield "A challenge and its assertion in Go", summary(go_both).replace("attestd", "Go"), ""
+    yield "A challenge and its assertion", summary(own_both), ""
+    yield "A signed `Check`, in turn with those", summary(signed), ""
+    ratio = times_the_cpu(go_both, than=signed)
+    yield "CPU for a challenge and its assertion in Go, against a signed `Check`", f"{ratio:.2f}", "1.7 or more"
+
+
+def gateways(_: Path) -> Rows:
+    for name, gateway in GATEWAYS.items():
+        for proof, added in added_latency(gateway).items():
+            figures = f"{added.median:.0f} µs, {added.p99:.0f} µs"
+            yield f"Latency added behind {name} with {proof}: median, and 99th percentile", figures, ""
 
 
 def many_keys(folder: Path) -> Rows:
-    runs = {keys: bench(f"--keys {keys} --duration 3s") for keys in (1000, 10_000, 100_000, 1_000_000)}
+    # In the two larger runs, no key signs twice, so none is found in the cache.
+    sizes = (1000, 10_000, 100_000, 1_000_000)
+    runs = {keys: [bench(f"--workload signed --keys {keys} --duration 2s")] for keys in sizes}
     lines: Lines = {
-        name: [(keys, run[field] / run["bare_check_us"]) for keys, run in runs.items()]
+        name: [(keys, floors(run, field)) for keys, run in runs.items()]
         for name, field in (("attestd", "server_cpu_us"), ("Redis", "redis_cpu_us"))
     }
-    plot(folder / "keys.svg", lines, "Keys", "CPU for a call, in floors", log_x=True)
-    ratio = runs[100_000]["efficiency"] / runs[1_000_000]["efficiency"]
-    yield "CPU for a call at a million keys, against 100,000", f"{ratio:.2f}", "1.1 or less"
-    yield "attestd's peak memory at a million keys", megabytes(runs[1_000_000]["server_peak_bytes"][-1]), "under 100 MB"
+    plot(folder / "keys.svg", lines, "Keys", "CPU for a signed request, in floors", log_x=True)
+    yield "A signed `Check` whose key is not in the cache", summary(runs[100_000]), ""
+    ratio = times_the_cpu(runs[1_000_000], than=runs[100_000])
+    yield "CPU for that at a million keys, against 100,000", f"{ratio:.2f}", "1.1 or less"
+
+
+def memory(_: Path) -> Rows:
+    # Each call has a new key and a new token, and each of the two caches is full at 392,000.
+    run = bench("--workload token --token-uses 1 --keys 1000000 --rounds 10 --rate 10000 --duration 10s")
+    peaks = run["server_peak_bytes"]
+    figures = f"{megabytes(peaks[len(peaks) // 2])}, {megabytes(peaks[-1])}"
+    yield "attestd's peak memory after 600,000 keys and tokens, and after a million", figures, "flat; under 200 MB"
 
 
 def overload(_: Path) -> Rows:
     calm, flooded = in_turn(BRIEF, f"{BRIEF} --workload flood")
-    peak = median(calm, "calls_per_second")
-    share = median(flooded, "calls_per_second") / peak
+    share = median(flooded, "calls_per_second") / median(calm, "calls_per_second")
     yield "Assertions a second in a flood of attestations, of the peak", f"{share:.0%}", "45% or more"
-    run = bench(f"--keys 20000 --rounds 1 --duration 60s --connections 16 --rate {int(2 * peak)}")
-    # Signing took minutes, so the peak is taken on both sides of the run.
-    peak = statistics.mean([peak, median(in_turn(BRIEF)[0], "calls_per_second")])
-    yield (
-        "Offered twice the peak for a minute: verified, of the peak",
-        f"{run['calls_per_second'] / peak:.0%}",
-        "80% or more",
-    )
-    waits = [f"{run['shed_latency_ms'].get(mark, 0):.0f}" for mark in ("p50", "p99")]
-    yield "Time to refuse the rest: median, and 99th percentile", f"{', '.join(waits)} ms", ""
-    yield "attestd's peak memory meanwhile", megabytes(run["server_peak_bytes"][-1]), "under 200 MB"
+    for front in ("grpc", "http"):
+        yield from twice_the_peak(f"--workload signed --front {front} --keys 5000 --rounds 1", front)
 
 
-def soak(_: Path) -> Rows:
-    # A round takes about twice its timed part, since it also fetches its challenges and signs.
-    peaks = bench("--rounds 10 --duration 30s")["server_peak_bytes"]
+def twice_the_peak(line: str, front: str) -> Rows:
+    """The peak is taken on both sides of each run, since the machine's speed drifts while the run is signed."""
+    at_peak = [bench(f"{line} --duration 3s")]
+    shares, slowness, overloaded = [], [], []
+    for _ in range(3):
+        run = bench(f"{line} --duration 5s --connections 16 --rate {int(2 * at_peak[-1]['calls_per_second'])}")
+        at_peak.append(bench(f"{line} --duration 3s"))
+        verdict_p99 = statistics.mean(peak["latency_ms"]["p99"] for peak in at_peak[-2:])
+        shares.append(run["calls_per_second"] / median(at_peak[-2:], "calls_per_second"))
+        slowness.append(run["shed_latency_ms"].get("p99", 0) / verdict_p99)
+        overloaded.append(run)
+    yield f"Offered twice the peak over {front}: verified, of the peak", spread(shares, ".0%"), "90% or more"
     yield (
-        "attestd's peak memory after one and after ten minutes",
-        f"{megabytes(peaks[0])}, {megabytes(peaks[-1])}",
-        "flat",
+        "The 99th percentile of a refusal, against that of a verdict at the peak",
+        spread(slowness, ".1f"),
+        "3 or less",
     )
+    for name, field in (("a refusal", "shed_latency_ms"), ("a verdict", "latency_ms")):
+        waits = [statistics.median(run[field].get(mark, 0) for run in overloaded) for mark in ("p50", "p99")]
+        yield f"The time to {name} meanwhile: median, and 99th percentile", f"{waits[0]:.0f}, {waits[1]:.0f} ms", ""
 
 
 def pruning(_: Path) -> Rows:
     run = prune_under_load(1_000_000)
-    spread = f"{statistics.median(run.shares):.0%} ({min(run.shares):.0%} to {max(run.shares):.0%})"
-    yield "Assertions a second while a million keys are pruned, of the rate without", spread, "80% or more"
+    yield "Assertions a second while a million keys are pruned, of the rate without", spread(run.shares, ".0%"), "80%"
     yield "The command's peak memory meanwhile", megabytes(run.peak_bytes), "under 100 MB"
+
+
+def spread(values: list[float], form: str) -> str:
+    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
 def megabytes(count: int) -> str:
@@ -111,10 +163,12 @@ def megabytes(count: int) -> str:
 
 PARTS: dict[str, Callable[[Path], Rows]] = {
     "cost": cost,
+    "checks": checks,
     "baseline": against_baseline,
+    "gateways": gateways,
     "keys": many_keys,
+    "memory": memory,
     "overload": overload,
-    "soak": soak,
     "pruning": pruning,
 }
 

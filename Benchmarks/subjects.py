@@ -3,17 +3,26 @@
 import contextlib
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 Figures = dict[str, Any]
-ATTESTD = os.environ.get("ATTESTD", str(Path(__file__).parent.parent / ".build/release/attestd"))
+REPOSITORY = Path(__file__).resolve().parent.parent
+ATTESTD = os.environ.get("ATTESTD", str(REPOSITORY / ".build/release/attestd"))
+APP_ID = "ABCDE12345.com.example.demo"
 CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass
+class DevelopmentServer:
+    folder: Path
+    address: str
+    http_address: str
 
 
 def bench(line: str) -> Figures:
@@ -21,6 +30,7 @@ def bench(line: str) -> Figures:
     done = subprocess.run([ATTESTD, "bench", "--json", *line.split()], capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
+    print(done.stdout, end="", file=sys.stderr)
     figures: Figures = json.loads(done.stdout)
     return figures
 
@@ -34,23 +44,39 @@ def p384_verification_us() -> float:
 
 
 @contextlib.contextmanager
+def running(command: list[str], folder: Path, until: str) -> Iterator[tuple[int, str]]:
+    """Waits for a line of output that has the text, and gives the process's identifier and that line."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=quiet, text=True) as process:
+        try:
+            line = next((line for line in process.stdout or [] if until in line.lower()), None)
+            if line is None:
+                raise SystemExit(f"{command[0]} did not start")
+            yield process.pid, line
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def development_server() -> Iterator[DevelopmentServer]:
+    command = [ATTESTD, "serve", "--dev", "--listen", "127.0.0.1:0"]
+    with tempfile.TemporaryDirectory() as name, running(command, Path(name), until="listening on") as (_, welcome):
+        address, http_address = (word.rstrip(",.") for word in welcome.split() if word.startswith("127.0.0.1:"))
+        yield DevelopmentServer(Path(name), address, http_address)
+
+
+@contextlib.contextmanager
 def baseline() -> Iterator[str]:
     """Gives bench's flags for it. Its Redis has the settings of attestd's private one."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-
-        def start(*command: str, until: bytes) -> None:
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE))
-            stack.callback(process.terminate)
-            if not any(until in line.lower() for line in process.stdout or []):
-                raise SystemExit(f"{command[0]} did not start")
-
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
+        folder = Path(name)
         made = subprocess.run([ATTESTD, "simulate", "authority"], cwd=folder, capture_output=True, check=True)
-        files = {name: str(Path(folder, path)) for name, path in json.loads(made.stdout).items()}
-        redis_flags = ["--port", "0", "--unixsocket", "redis.sock", "--save", "", "--appendonly", "yes"]
-        start("redis-server", *redis_flags, until=b"ready to accept")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
-        script, app_id = str(Path(__file__).with_name("baseline.py")), "ABCDE12345.com.example.demo"
-        for _ in range(CORES):
-            start(sys.executable, script, address, "redis.sock", app_id, files["roots_file"], until=b"listening")
-        yield f"--address {address} --authority {files['authority_file']} --app-id {app_id}"
+        files = {name: str(folder / path) for name, path in json.loads(made.stdout).items()}
+        redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--appendonly", "yes"]
+        redis_pid, _ = stack.enter_context(running(redis, folder, until="ready to accept"))
+        server = [str(REPOSITORY / ".build/go/baseline"), "-app-id", APP_ID, "-roots", files["roots_file"]]
+        server_pid, welcome = stack.enter_context(running(server, folder, until="listening on"))
+        yield (
+            f"--address {welcome.split()[-1]} --authority {files['authority_file']} --app-id {APP_ID} "
+            f"--server-pid {server_pid} --redis-pid {redis_pid}"
+        )

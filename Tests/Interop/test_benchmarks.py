@@ -1,0 +1,22 @@
+"""The parts of Benchmarks that start other programs, run briefly to show that they still work. No speed is judged."""
+
+import math
+
+import gateways
+import pytest
+import subjects
+
+SMALL = "--keys 40 --duration 50ms --rounds 1 --concurrency 16"
+
+
+def test_the_baseline_refuses_what_attestd_refuses():
+    with subjects.baseline() as flags:
+        figures = subjects.bench(f"{SMALL} --workload mix {flags}")
+    assert figures["calls"] >= 64 and figures["shed_calls"] == 0
+
+
+@pytest.mark.parametrize("name", gateways.GATEWAYS)
+def test_requests_are_timed_through_each_gateway(name, monkeypatch):
+    monkeypatch.setattr(gateways, "REQUESTS", 5)
+    added = gateways.added_latency(gateways.GATEWAYS[name])
+    assert [math.isfinite(figures.median) for figures in added.values()] == [True, True]
