@@ -32,7 +32,7 @@ package func runDemo(on target: Target) throws {
         var gateway = GatewayDemo(app: installation, channel: channel)
         guard await gateway.isPossible() else {
             Console.output.write(
-                "\nA gateway's view needs tokens and the actions feed and pay, as serve --dev has them.")
+                "\nA gateway's view needs the actions feed and pay, as serve --dev has them.")
             return
         }
         Console.output.write(

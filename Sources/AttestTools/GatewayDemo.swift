@@ -15,7 +15,7 @@ struct GatewayDemo {
         self.channel = channel
     }
 
-    /// Whether the server has what this needs, as `serve --dev` has: tokens, the usual `device_path`, and two actions.
+    /// Whether the server has what this needs, as `serve --dev` has: the usual `device_path`, and two actions.
     func isPossible() async -> Bool {
         // Requests under `device_path` that lack a proof are answered, and count as no failure of the app.
         let challenge = try? await check(app.deviceCall("challenge"))
@@ -30,18 +30,27 @@ struct GatewayDemo {
         try await show("5. Installation \(app.identifier) enrols its key", enrolment, expecting: .ok)
 
         let challenge = try await grant(for: app.deviceCall("challenge"))
+        let payment = app.request("POST", "/pay", action: "pay", body: Array(#"{"amount":10}"#.utf8))
+        try await showTokens(challenge: challenge, payment: payment)
+        try await show("9. The app signs the payment", app.sign(payment, challenge: challenge), expecting: .ok)
+    }
+
+    private mutating func showTokens(challenge: String, payment: CheckRequest) async throws {
         let purchase = app.sign(app.deviceCall("token"), challenge: challenge)
-        let token = try await show("6. One assertion buys a token", purchase, expecting: .ok).grant ?? ""
+        let answer = try await check(purchase)
+        guard answer.answer?.status != 404 else {
+            Console.output.write("\nSteps 6 to 8 are left out, because this server issues no tokens.")
+            return
+        }
+        try show("6. One assertion buys a token", purchase, answeredWith: answer, expecting: .ok)
 
         var feed = app.request("GET", "/feed", action: "feed")
-        feed.headers.token = Array(token.utf8)
+        feed.headers.token = Array((answer.grant ?? "").utf8)
         try await show("7. The token opens the feed, and Redis is not asked", feed, expecting: .ok)
 
-        let payment = app.request("POST", "/pay", action: "pay", body: Array(#"{"amount":10}"#.utf8))
         var withToken = payment
         withToken.headers.token = feed.headers.token
         try await show("8. The token is not enough for a payment", withToken, expecting: .assertionRequired)
-        try await show("9. The app signs the payment", app.sign(payment, challenge: challenge), expecting: .ok)
     }
 
     private func check(_ request: CheckRequest) async throws -> CheckResponse {
@@ -56,10 +65,13 @@ struct GatewayDemo {
         return grant
     }
 
-    @discardableResult
-    private func show(_ step: String, _ request: CheckRequest, expecting expected: Reason) async throws -> CheckResponse
-    {
-        let response = try await check(request)
+    private func show(_ step: String, _ request: CheckRequest, expecting expected: Reason) async throws {
+        try show(step, request, answeredWith: await check(request), expecting: expected)
+    }
+
+    private func show(
+        _ step: String, _ request: CheckRequest, answeredWith response: CheckResponse, expecting expected: Reason
+    ) throws(ToolFailure) {
         let line = String(decoding: request.http.method + [.space] + request.http.path, as: UTF8.self)
         let reason = response.verdict?.reason
         let outcome: String
@@ -72,6 +84,5 @@ struct GatewayDemo {
         }
         Console.output.write("\n\(step)\n   \(line): \(outcome)")
         guard reason == expected else { throw ToolFailure("that verdict should have been \(expected.name)") }
-        return response
     }
 }

@@ -95,6 +95,15 @@ def test_what_the_development_server_suggests_works(start, tmp_path):
     assert attestd(*suggested[1].split(), cwd=tmp_path).returncode == 0
 
 
+def test_the_demo_leaves_tokens_out_where_the_server_has_none(start, serve, tmp_path):
+    start(*DEV).stop()
+    app = APP | {"environment": "development", "test_roots_file": ".attestd-dev/roots.pem"}
+    server = serve(apps=[app | {"actions": [{"name": "feed"}, {"name": "pay"}]}])
+    done = attestd("demo", "--address", server.address, "--app", "shop", "--app-id", APP["app_id"], cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "issues no tokens" in done.stdout and "9. The app signs the payment" in done.stdout
+
+
 def test_bench_reports_every_figure():
     done = attestd(*SMALL_BENCH)
     assert done.returncode == 0, done.stderr

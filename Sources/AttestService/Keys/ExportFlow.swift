@@ -7,11 +7,7 @@ import AttestVerifier
 extension App {
     /// One step of a scan. A step cannot be resumed in its middle, so one that is too large is taken again, shorter.
     func exportPage(_ request: ExportKeysRequest) async throws(CallFailure) -> ExportPage {
-        let token = request.pageToken
-        let position = ScanPosition(token: token)
-        guard token.isEmpty || position != nil else {
-            throw .invalidArgument("page_token: expected one that ExportKeys returned, saw \(quoted(token))")
-        }
+        let position = try scanPosition(in: request.pageToken, from: "ExportKeys")
         var effort = 1000
         while true {
             let page = try await usingRedis { () async throws(StoreUnavailable) in
@@ -44,6 +40,15 @@ extension App {
         }
         return page
     }
+}
+
+/// Where a scan goes on. It is nil for the first page.
+func scanPosition(in token: String, from method: String) throws(CallFailure) -> ScanPosition? {
+    let position = ScanPosition(token: token)
+    guard token.isEmpty || position != nil else {
+        throw .invalidArgument("page_token: expected one that \(method) returned, saw \(quoted(token))")
+    }
+    return position
 }
 
 extension ExportPage {

@@ -20,10 +20,7 @@ struct PruneFlow {
         guard !ages.isEmpty, ages.allSatisfy({ $0 >= Self.shortestAge }) else {
             throw .invalidArgument("give idle_for, receipts_older_than or both, each of a day or more")
         }
-        position = ScanPosition(token: request.pageToken)
-        guard request.pageToken.isEmpty || position != nil else {
-            throw .invalidArgument("page_token: expected one that PruneKeys returned, saw \(quoted(request.pageToken))")
-        }
+        position = try scanPosition(in: request.pageToken, from: "PruneKeys")
         self.request = request
         self.app = app
     }
