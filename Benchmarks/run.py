@@ -114,29 +114,35 @@ def memory(_: Path) -> Rows:
     run = bench("--workload token --token-uses 1 --keys 1000000 --rounds 10 --rate 10000 --duration 10s")
     peaks = run["server_peak_bytes"]
     figures = f"{megabytes(peaks[len(peaks) // 2])}, {megabytes(peaks[-1])}"
-    yield "attestd's peak memory after 600,000 keys and tokens, and after a million", figures, "flat; under 200 MB"
+    measure = f"attestd's peak memory after 600,000 keys, and after a million with {run['calls']:,} tokens"
+    yield measure, figures, "flat; under 200 MB"
 
 
 def overload(_: Path) -> Rows:
     calm, flooded = in_turn(BRIEF, f"{BRIEF} --workload flood")
     share = median(flooded, "calls_per_second") / median(calm, "calls_per_second")
     yield "Assertions a second in a flood of attestations, of the peak", f"{share:.0%}", "45% or more"
-    for front in ("grpc", "http"):
-        yield from twice_the_peak(f"--workload signed --front {front} --keys 5000 --rounds 1", front)
+    yield from past_the_peak("grpc", times=2)
+    # Over HTTP, two cores cannot even carry the requests and refusals of twice the peak.
+    yield from past_the_peak("http", times=1.25)
 
 
-def twice_the_peak(line: str, front: str) -> Rows:
+def past_the_peak(front: str, times: float) -> Rows:
     """The peak is taken on both sides of each run, since the machine's speed drifts while the run is signed."""
-    at_peak = [bench(f"{line} --duration 3s")]
-    shares, slowness, overloaded = [], [], []
+    line = f"--workload signed --front {front} --keys 10000 --rounds 1"
+    at_peak = [bench(f"{line} --duration 4s")]
+    shares, cpu_shares, slowness, overloaded = [], [], [], []
     for _ in range(3):
-        run = bench(f"{line} --duration 5s --connections 16 --rate {int(2 * at_peak[-1]['calls_per_second'])}")
-        at_peak.append(bench(f"{line} --duration 3s"))
-        verdict_p99 = statistics.mean(peak["latency_ms"]["p99"] for peak in at_peak[-2:])
-        shares.append(run["calls_per_second"] / median(at_peak[-2:], "calls_per_second"))
+        run = bench(f"{line} --duration 5s --rate {int(times * at_peak[-1]['calls_per_second'])}")
+        at_peak.append(bench(f"{line} --duration 4s"))
+        peaks = at_peak[-2:]
+        shares.append(run["calls_per_second"] / median(peaks, "calls_per_second"))
+        cpu_shares.append(times_the_cpu(peaks, than=[run]))
+        verdict_p99 = statistics.mean(peak["latency_ms"]["p99"] for peak in peaks)
         slowness.append(run["shed_latency_ms"].get("p99", 0) / verdict_p99)
         overloaded.append(run)
-    yield f"Offered twice the peak over {front}: verified, of the peak", spread(shares, ".0%"), "90% or more"
+    yield f"Offered {times} times the peak over {front}: verified, of the peak", spread(shares, ".0%"), "90% or more"
+    yield "The same for each second of attestd's and Redis's CPU", spread(cpu_shares, ".0%"), ""
     yield (
         "The 99th percentile of a refusal, against that of a verdict at the peak",
         spread(slowness, ".1f"),

@@ -1,4 +1,5 @@
 import AttestNetworking
+import AttestSystem
 import Dispatch
 
 /// A serial queue that takes jobs from the pool until none is left.
@@ -21,6 +22,9 @@ final class Worker: Sendable {
     }
 
     private func work(on jobs: JobQueue) {
+        // A loop that had to compete with its workers would leave calls unread, where it can neither see their wait
+        // nor refuse them. This way the wait is in the queue. Dispatch may give the queue another thread each time.
+        lowerPriorityOfThisThread()
         var finished: [any Job] = []
         var lightTurnsLeft = Self.lightJobsForEachHeavy
         while let entry = jobs.next(for: self, preferring: lightTurnsLeft > 0 ? .light : .heavy) {

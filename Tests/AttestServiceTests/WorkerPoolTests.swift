@@ -3,6 +3,7 @@ import AttestSupport
 import AttestSystem
 import AttestTestSupport
 import Dispatch
+import Glibc
 import Testing
 
 @testable import AttestService
@@ -36,6 +37,16 @@ import Testing
             for job in jobs { pool.submit(job) }
             for job in jobs { try await job.outcome.value.get() }
             #expect(order.withLock { $0.split(separator: .heavy).map(\.count) } == [32, 32, 32, 4])
+        }
+    }
+
+    @Test func aWorkerGivesWayToTheMainThread() async throws {
+        try await onLoop { loop in
+            let which = __priority_which_t(PRIO_PROCESS.rawValue)
+            let pool = WorkerPool(workers: 1, serving: loop)
+            let niceness = try await pool.run(.light, for: CallLifetime()) { getpriority(which, 0) }
+            let lowest: Int32 = 19
+            #expect(niceness == min(lowest, getpriority(which, id_t(getpid())) + 5))
         }
     }
 
