@@ -131,18 +131,16 @@ def past_the_peak(front: str, times: float) -> Rows:
     """The peak is taken on both sides of each run, since the machine's speed drifts while the run is signed."""
     line = f"--workload signed --front {front} --keys 10000 --rounds 1"
     at_peak = [bench(f"{line} --duration 4s")]
-    shares, cpu_shares, slowness, overloaded = [], [], [], []
+    shares, slowness, overloaded = [], [], []
     for _ in range(3):
         run = bench(f"{line} --duration 5s --rate {int(times * at_peak[-1]['calls_per_second'])}")
         at_peak.append(bench(f"{line} --duration 4s"))
         peaks = at_peak[-2:]
         shares.append(run["calls_per_second"] / median(peaks, "calls_per_second"))
-        cpu_shares.append(times_the_cpu(peaks, than=[run]))
         verdict_p99 = statistics.mean(peak["latency_ms"]["p99"] for peak in peaks)
         slowness.append(run["shed_latency_ms"].get("p99", 0) / verdict_p99)
         overloaded.append(run)
     yield f"Offered {times} times the peak over {front}: verified, of the peak", spread(shares, ".0%"), "90% or more"
-    yield "The same for each second of attestd's and Redis's CPU", spread(cpu_shares, ".0%"), ""
     yield (
         "The 99th percentile of a refusal, against that of a verdict at the peak",
         spread(slowness, ".1f"),
