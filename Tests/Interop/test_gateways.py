@@ -199,3 +199,14 @@ def test_the_example_app_is_verified_with_no_code_of_its_own(phone_behind, tmp_p
     told = subprocess.check_output(app, cwd=tmp_path, text=True, timeout=PATIENCE)
     results = [line.split(": ")[1] for line in told.splitlines()]
     assert results == ["200 verified", payment, "200 verified", "200 verified", "403 denied"]
+
+
+def test_the_largest_headers_that_nginx_passes_on_are_judged(phone_behind):
+    """If attestd had no room for them or for its answer, nginx could take the closed connection for an outage."""
+    phone = phone_behind("nginx.conf")
+    statuses = set()
+    for size in range(7000, 8170, 5):
+        headers = {f"App-Attest-{name}": "a" * size for name in ("Token", "Challenge", "Key-Id", "Unsupported")}
+        statuses.add(phone.send("GET", "/feed", headers).status)
+    # The 400 is nginx's own, past its limit.
+    assert statuses - {400} == {403}

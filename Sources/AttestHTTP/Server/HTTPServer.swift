@@ -6,8 +6,9 @@ import Glibc
 /// Serves HTTP/1.1 on the connections that it is given, all on one loop. A request that waits holds no thread.
 package final class HTTPServer {
     /// A request's line and headers must fit in this, together with libmicrohttpd's notes on them. It clears all of
-    /// it after each request, so more would slow every request down.
-    private static let memoryForHeaders = 32 * 1024
+    /// it after each request, which takes time. But it closes a connection that leaves no room for the answer, and a
+    /// gateway can take that for an outage. So this must stay well above the 32 KiB that nginx lets through.
+    private static let memoryForHeaders = 64 * 1024
     private static let sweepsInPeerTimeout = 10
     /// In a drain, a request that is already on its way over an idle connection has this long to arrive.
     private static let drainGrace = Duration.milliseconds(250)
