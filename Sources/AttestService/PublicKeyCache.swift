@@ -10,14 +10,12 @@ struct PublicKeyCache: Sendable {
     /// A point without its first byte, in a form that needs no allocation.
     private typealias Coordinates = SIMD64<UInt8>
 
-    private static let uncompressedPoint: UInt8 = 4
-
     private let points = RecentCache<Coordinates>()
 
     func find(_ id: KeyID) -> PublicKey? {
         guard let coordinates = points.find(Digest(id.bytes)) else { return nil }
         var point = [UInt8](zeros: 1 + Coordinates.scalarCount)
-        point[0] = Self.uncompressedPoint
+        point[0] = PublicKey.uncompressedPoint
         point.withUnsafeMutableBytes { $0.storeBytes(of: coordinates, toByteOffset: 1, as: Coordinates.self) }
         return PublicKey(uncheckedPoint: point)
     }

@@ -4,7 +4,7 @@ import AttestSupport
 /// The public half of an App Attest key.
 public struct PublicKey: Hashable, Sendable {
     /// The first byte of a point that has both coordinates.
-    private static let uncompressedPoint: UInt8 = 4
+    package static let uncompressedPoint: UInt8 = 4
     private static let maxPEMSize = 1024
 
     /// The key as a 65-byte X9.62 point on P-256, which is the form to store.

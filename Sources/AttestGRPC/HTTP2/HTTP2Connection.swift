@@ -23,7 +23,6 @@ final class HTTP2Connection: SocketDelegate {
     private var session: OpaquePointer?
     private var isSendDue = false
     private var isHeldBack = false
-    private var latest: (id: StreamID, stream: any HTTP2Stream)?
 
     private(set) var streams: [StreamID: any HTTP2Stream] = [:]
     /// The stream whose headers are arriving. No other frame may come between them.
@@ -117,25 +116,16 @@ final class HTTP2Connection: SocketDelegate {
     }
 
     func beginHeaders(on id: StreamID, opening: Bool) {
-        if opening, let stream = server?.makeStream(id) {
-            streams[id] = stream
-            latest = (id, stream)
-        }
-        headerTarget = stream(id)
+        if opening, let server { streams[id] = server.makeStream(id) }
+        headerTarget = streams[id]
     }
 
     func endHeaders() {
         headerTarget.take()?.receivedAllHeaders()
     }
 
-    /// A request's frames mostly come one after another, so the stream that began last is tried first.
-    func stream(_ id: StreamID) -> (any HTTP2Stream)? {
-        id == latest?.id ? latest?.stream : streams[id]
-    }
-
     func removeStream(_ id: StreamID) -> (any HTTP2Stream)? {
-        if id == latest?.id { latest = nil }
-        return streams.removeValue(forKey: id)
+        streams.removeValue(forKey: id)
     }
 
     // MARK: From the socket
@@ -159,7 +149,6 @@ final class HTTP2Connection: SocketDelegate {
         closeCause = cause
         let open = streams.values
         streams = [:]
-        latest = nil
         headerTarget = nil
         for stream in open { stream.closed(because: cause) }
         server.take()?.connectionClosed()

@@ -86,13 +86,13 @@ private func setReceiveCallbacks(_ callbacks: OpaquePointer?) {
         return 0
     }
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks) { _, _, id, data, size, owner in
-        connection(owner)?.stream(id)?.received(data: UnsafeRawBufferPointer(start: data, count: size))
+        connection(owner)?.streams[id]?.received(data: UnsafeRawBufferPointer(start: data, count: size))
         return 0
     }
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks) { _, frame, owner in
         guard let head = frame?.pointee.hd, let connection = connection(owner) else { return 0 }
         if head.is(NGHTTP2_HEADERS) { connection.endHeaders() }
-        if head.endsStream { connection.stream(head.stream_id)?.receivedEnd() }
+        if head.endsStream { connection.streams[head.stream_id]?.receivedEnd() }
         if head.is(NGHTTP2_PING), head.has(NGHTTP2_FLAG_ACK) { connection.server?.receivedPingAnswer() }
         return 0
     }

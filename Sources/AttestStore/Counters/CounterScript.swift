@@ -24,8 +24,9 @@ enum CounterScript {
     static let script = RedisScript(
         TokenBucket.lua + advance + """
             local replies, count, nextKey = {}, 0, 1
+            local counter, window, perMinute, hasChallenge
             for step = 2, #ARGV do
-              local counter, window, perMinute, hasChallenge = unpack('>I4BI4B', numbers, 10 * step - 15)
+              counter, window, perMinute, hasChallenge, nextNumber = unpack('>I4BI4B', numbers, nextNumber)
               local reply, isUsable, isFresh = advance(KEYS[nextKey], ARGV[step], counter, window)
               nextKey = nextKey + 1
               if perMinute > 0 then
@@ -49,7 +50,7 @@ enum CounterScript {
     private static let advance = """
         local KEYS, ARGV, unpack, pack, sub = KEYS, ARGV, struct.unpack, struct.pack, string.sub
         local numbers = ARGV[1]
-        local now = unpack('>I4', numbers)
+        local now, nextNumber = unpack('>I4', numbers)
         -- The error of a lone step is the script's. Among others, it sets only that step aside.
         local call = #ARGV == 2 and redis.call or redis.pcall
 

@@ -20,8 +20,6 @@ extension EnrolledKey {
     private static let revokedFlag: UInt8 = 1
     private static let riskFlag: UInt8 = 2
     private static let blockedFlag: UInt8 = 4
-    /// The first byte of a point that has both coordinates.
-    private static let uncompressedPoint: UInt8 = 4
 
     /// The record of a new key, for which every counter up to `counter` counts as used.
     var record: [UInt8] {
@@ -50,7 +48,7 @@ extension EnrolledKey {
         }
         // Copying one byte too many and overwriting it saves an allocation on every assertion.
         var point = Array(record[Layout.coordinates.lowerBound - 1..<Layout.coordinates.upperBound])
-        point[0] = Self.uncompressedPoint
+        point[0] = PublicKey.uncompressedPoint
         self.init(
             publicKey: PublicKey(uncheckedPoint: point),
             subject: Subject(stored: Array(record[Layout.subject..<subjectEnd])),

@@ -12,7 +12,12 @@ extension Population {
 
     func checks(_ count: Int) async throws -> [PreparedCall] {
         let signs = plan.workload != .token
-        let tokenUses = plan.workload == .app ? Self.tokenUsesOfAnApp : signs ? 0 : plan.tokenUses
+        let tokenUses =
+            switch plan.workload {
+            case .app: Self.tokenUsesOfAnApp
+            case .token: plan.tokenUses
+            default: 0
+            }
         let callsOfAKey = tokenUses + (signs ? 1 : 0)
         let lines = takeTurns((count + callsOfAKey - 1) / callsOfAKey)
         // Fetching a token moves its key's counter, which would make a replay of an assertion that was signed earlier.
