@@ -111,9 +111,11 @@ def exchange(connection: http.client.HTTPConnection, method: str, path: str, hea
 @contextlib.contextmanager
 def serving(command: list[str], configuration: str, name: str) -> Iterator[http.client.HTTPConnection]:
     """Starts a program whose configuration listens on port 8080, on a free port instead."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
+    with socket.socket() as reservation, tempfile.TemporaryDirectory() as folder:
+        # While this socket is bound, the port goes to nobody else. It does not listen, so the program can.
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reservation.bind(("127.0.0.1", 0))
+        port = reservation.getsockname()[1]
         Path(folder, name).write_text(with_ports(configuration, {8080: port}))
         quiet = subprocess.DEVNULL
         with subprocess.Popen([*command, name], cwd=folder, stdout=quiet, stderr=quiet) as process:

@@ -8,20 +8,15 @@ import Testing
 
 /// One node of a real Cluster, on loopback.
 private struct Node {
-    let port: UInt16
-    let busPort: UInt16
+    let port = ReservedPort()
+    let busPort = ReservedPort()
     let process: ChildProcess
     let loop: EventLoop
 
     init(in folder: String, on loop: EventLoop) throws {
-        let sockets = try (0..<2).map { _ in try ListeningSocket(at: .tcp(host: "127.0.0.1", port: 0)) }
-        let ports = sockets.compactMap { if case .tcp(_, let port) = $0.endpoint { port } else { nil } }
-        for socket in sockets { close(socket.descriptor) }
-        port = ports[0]
-        busPort = ports[1]
         self.loop = loop
         try Files.makeFolder(folder)
-        let flags = "--bind 127.0.0.1 --port \(port) --cluster-enabled yes --cluster-port \(busPort)"
+        let flags = "--bind 127.0.0.1 --port \(port.number) --cluster-enabled yes --cluster-port \(busPort.number)"
         let program = try #require(Files.findProgram("redis-server"))
         process = try ChildProcess(
             [program] + flags.split(separator: " ").map(String.init), in: folder,
@@ -29,7 +24,7 @@ private struct Node {
     }
 
     var settings: RedisSettings {
-        var settings = RedisSettings(endpoint: .tcp(host: "127.0.0.1", port: port))
+        var settings = RedisSettings(endpoint: .tcp(host: "127.0.0.1", port: port.number))
         settings.timeout = .seconds(30)
         return settings
     }
@@ -68,7 +63,7 @@ private struct Node {
                 let both = client.send(RedisCommand(increment, keyCount: 2).adding("{a}new").adding("{a}old"))
                 try await eventually { try await source.errorCount("TRYAGAIN") + target.errorCount("TRYAGAIN") > 0 }
                 #expect(!both.isSettled)
-                try await source.run("MIGRATE", "127.0.0.1", "\(target.port)", "{a}old", "0", "30000")
+                try await source.run("MIGRATE", "127.0.0.1", "\(target.port.number)", "{a}old", "0", "30000")
                 #expect(try await both.value == .integer(1))
                 #expect(try await client.send(RedisCommand("GET").adding("{a}new")).value == .bytes(bytes("2")))
                 #expect(try await client.send(RedisCommand("GET").adding("{a}old")).value == .bytes(bytes("8")))
@@ -80,7 +75,7 @@ private struct Node {
     private func startMovingSlot(of tag: String, from source: Node, to target: Node) async throws {
         for node in [source, target] { try await eventually { try await node.run("PING") == "PONG" } }
         try await source.run("CLUSTER", "ADDSLOTSRANGE", "0", "16383")
-        try await source.run("CLUSTER", "MEET", "127.0.0.1", "\(target.port)", "\(target.busPort)")
+        try await source.run("CLUSTER", "MEET", "127.0.0.1", "\(target.port.number)", "\(target.busPort.number)")
         for node in [source, target] {
             try await eventually { try await node.run("CLUSTER", "INFO").contains("cluster_state:ok") }
         }

@@ -18,6 +18,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 ATTESTD = os.environ.get("ATTESTD", str(REPOSITORY / ".build/release/attestd"))
 APP = {"name": "shop", "app_id": "ABCDE12345.com.example.shop"}
 PATIENCE = 30
+RESERVATIONS = []
 
 
 def eventually(condition):
@@ -88,8 +89,16 @@ class Server:
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that nothing listens on, and that the system gives to nobody else while the tests run.
+
+    A port that was only probed can be handed out again before its server has started, or while that is down. So a
+    socket stays bound to it. It does not listen, which lets a server that sets SO_REUSEADDR use the port too.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    RESERVATIONS.append(reservation)
+    return reservation.getsockname()[1]
 
 
 class Redis:
@@ -100,8 +109,11 @@ class Redis:
 
     def start(self):
         command = ["redis-server", "redis.conf", *self.flags]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-        eventually(lambda: self.ask("PING").startswith(("PONG", "NOAUTH")))
+        log_file = self.folder / "redis.log"
+        with log_file.open("a") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+        eventually(lambda: self.process.poll() is not None or self.ask("PING").startswith(("PONG", "NOAUTH")))
+        assert self.process.poll() is None, log_file.read_text()
         return self
 
     def ask(self, *command):
