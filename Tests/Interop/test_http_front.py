@@ -12,7 +12,7 @@ import pytest
 from certificates import Identity
 from cryptography import x509
 from phone import exchange, forwarded, through
-from support import PATIENCE, attestd, eventually, metric, write_config
+from support import PATIENCE, attestd, eventually, fetch, metric, write_config
 
 CHECK = "/v1/shop/check"
 TOKEN = "a-token-0123456789"
@@ -89,6 +89,33 @@ def test_a_mistake_is_named_and_its_text_stays_text(front):
     assert "refund" in send("GET", f"{CHECK}/refund", forwarded()).json()["error"]
     assert "sh" in send("GET", '/v1/sh"o\\p/check', forwarded()).json()["error"]
     assert send("GET", CHECK, forwarded() | {"App-Attest-Token": "a" * 70_000}).status == 431
+
+
+@pytest.mark.parametrize(
+    "sizes, crowd",
+    [
+        (range(64_000, 66_000, 10), lambda size: {"App-Attest-Token": "a" * size}),
+        (range(800, 1100), lambda count: {f"{number}": "a" for number in range(count)}),
+        (range(800, 1100), lambda count: {"Cookie": "a=b; " * count}),
+        (range(32_000, 33_000, 10), lambda size: {"Cookie": "a=" + "b" * size}),
+    ],
+)
+def test_headers_around_their_limit_get_a_verdict_or_431(front, sizes, crowd):
+    """A gateway could take a connection that closes in silence for an outage, and serve the request."""
+    server = front()
+    answers = set()
+    for size in sizes:
+        with raw(server) as connection:
+            connection.sendall(head(forwarded() | crowd(size)))
+            answers.add(connection.recv(12))
+    assert answers == {b"HTTP/1.1 403", b"HTTP/1.1 431"}
+
+
+def test_a_query_of_many_arguments_is_ignored(front):
+    server = front()
+    query = "?" + "a&" * 5000
+    assert through(address(server))("GET", CHECK + query, forwarded()).status == 403
+    assert fetch(server, "/metrics" + query)[0] == 200
 
 
 def test_a_huge_body_is_refused_before_it_is_sent(front):

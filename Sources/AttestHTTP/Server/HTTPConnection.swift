@@ -75,7 +75,8 @@ final class HTTPConnection {
     }
 
     /// The answer has gone out, or the connection has broken.
-    func endRequest() {
+    func endRequest(hasFailed: Bool) {
+        if hasFailed, case .sending = phase { reportLackOfRoom() }
         phase = .idle
         receivedSize = 0
         releaseBody()
@@ -115,6 +116,14 @@ final class HTTPConnection {
     private func close() {
         isClosing = true
         shutdown(descriptor, Int32(SHUT_RDWR))
+    }
+
+    /// When a request's headers leave no room for the head of the answer, libmicrohttpd closes the connection in
+    /// silence. A gateway could take that for an outage and serve the request. If the answer failed for its only other
+    /// cause, a broken connection, then this reaches nobody.
+    private func reportLackOfRoom() {
+        let answer = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+        send(descriptor, answer, answer.utf8.count, Int32(MSG_NOSIGNAL))
     }
 
     private func begin(_ head: HTTPHead) {

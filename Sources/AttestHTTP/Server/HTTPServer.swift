@@ -5,9 +5,9 @@ import Glibc
 
 /// Serves HTTP/1.1 on the connections that it is given, all on one loop. A request that waits holds no thread.
 package final class HTTPServer {
-    /// A request's line and headers must fit in this, together with libmicrohttpd's notes on them. It clears all of
-    /// it after each request, which takes time. But it closes a connection that leaves no room for the answer, and a
-    /// gateway can take that for an outage. So this must stay well above the 32 KiB that nginx lets through.
+    /// A request's line and headers must fit in this, together with libmicrohttpd's notes on them and the head of the
+    /// answer. It clears all of it after each request, which takes time. But nginx lets 32 KiB of a device's headers
+    /// through, and those must get a verdict.
     private static let memoryForHeaders = 64 * 1024
     private static let sweepsInPeerTimeout = 10
     /// In a drain, a request that is already on its way over an idle connection has this long to arrive.
@@ -127,8 +127,8 @@ package final class HTTPServer {
             let piece = UnsafeRawBufferPointer(start: data, count: size.pointee)
             return connection.advance(with: piece, method: method, path: path, on: handle)
         }
-        let onCompleted: MHD_RequestCompletedCallback = { owner, handle, _, _ in
-            HTTPServer.connection(handle, of: owner)?.endRequest()
+        let onCompleted: MHD_RequestCompletedCallback = { owner, handle, _, ending in
+            HTTPServer.connection(handle, of: owner)?.endRequest(hasFailed: attest_http_has_failed(ending))
         }
         let onChange: MHD_NotifyConnectionCallback = { owner, handle, _, change in
             guard attest_http_is_closing(change), let connection = HTTPServer.connection(handle, of: owner) else {

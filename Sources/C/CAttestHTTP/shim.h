@@ -5,13 +5,21 @@
 #include <stdbool.h>
 #include <string.h>
 
+// No path takes a query, so it is emptied before libmicrohttpd splits it. A note on each of a thousand arguments would
+// fill the connection's memory, and version 0.9.75 then never answers. The text is in the connection's own buffer.
+static inline void *attest_http_drop_query(void *context, const char *target, struct MHD_Connection *connection) {
+    char *mark = target ? strchr((char *)target, '?') : NULL;
+    if (mark) mark[1] = '\0';
+    return NULL;
+}
+
 // Swift cannot make the variadic call. The daemon has one thread, and takes over the listening socket.
 static inline struct MHD_Daemon *attest_http_start(int listener, MHD_AccessHandlerCallback handler,
                                                    MHD_RequestCompletedCallback completed, void *context) {
     return MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handler, context,
                             MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, 128u,
                             MHD_OPTION_CONNECTION_TIMEOUT, 10u, MHD_OPTION_NOTIFY_COMPLETED, completed, context,
-                            MHD_OPTION_END);
+                            MHD_OPTION_URI_LOG_CALLBACK, attest_http_drop_query, NULL, MHD_OPTION_END);
 }
 
 // Paths stay as they were sent, so that an escaped NUL cannot cut one short.
@@ -28,7 +36,7 @@ static inline struct MHD_Daemon *attest_http_start_on_loop(MHD_AccessHandlerCall
                             context, MHD_OPTION_CONNECTION_LIMIT, 1u << 30, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
                             memory_for_headers, MHD_OPTION_UNESCAPE_CALLBACK, attest_http_keep_escapes, NULL,
                             MHD_OPTION_NOTIFY_COMPLETED, completed, context, MHD_OPTION_NOTIFY_CONNECTION, notify,
-                            context, MHD_OPTION_END);
+                            context, MHD_OPTION_URI_LOG_CALLBACK, attest_http_drop_query, NULL, MHD_OPTION_END);
 }
 
 static inline int attest_http_poller(struct MHD_Daemon *daemon) {
@@ -66,6 +74,10 @@ static inline bool attest_http_run(struct MHD_Daemon *daemon) {
 
 static inline bool attest_http_is_closing(enum MHD_ConnectionNotificationCode code) {
     return code == MHD_CONNECTION_NOTIFY_CLOSED;
+}
+
+static inline bool attest_http_has_failed(enum MHD_RequestTerminationCode code) {
+    return code == MHD_REQUEST_TERMINATED_WITH_ERROR;
 }
 
 static inline struct MHD_Response *attest_http_response(const void *body, size_t size) {
