@@ -128,7 +128,9 @@ package final class Server {
         // Under a very low limit, clients still get half.
         let room = max(limit / 2, limit - reservedDescriptors) / descriptorsForEach
         if room < wanted { log.warning("the limit on open files lowers max_connections", ["connections": "\(room)"]) }
-        return min(wanted, room)
+        let connections = min(wanted, room)
+        makeRoomForDescriptors(min(limit, connections * descriptorsForEach + reservedDescriptors))
+        return connections
     }
 
     private func warn(about configuration: Configuration, verifyAt: Date?) {

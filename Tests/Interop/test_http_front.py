@@ -1,12 +1,14 @@
 """The HTTP front as a server: its connections, limits, TLS, callers and drain."""
 
 import http.client
+import re
 import signal
 import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from certificates import Identity
@@ -155,6 +157,11 @@ def test_strangers_make_room_for_callers_and_the_silent_are_dropped(front):
         assert exchange(caller, "GET", CHECK, forwarded() | {"Attestd-Caller": TOKEN}).status == 403
     assert metric(server, 'attestd_dropped_connections_total{cause="over_limit"}') == 1
     assert metric(server, 'attestd_dropped_connections_total{cause="silent"}') == 2
+
+
+def test_the_table_of_open_files_need_not_grow_in_a_burst_of_connections(front):
+    status = Path(f"/proc/{front(max_connections=600).process.pid}/status").read_text()
+    assert int(re.search(r"FDSize:\s+(\d+)", status)[1]) >= 600
 
 
 def test_requests_that_wait_hold_no_thread_and_a_drain_lets_them_finish(front, launch):
