@@ -10,15 +10,7 @@ extension App {
     func attest(_ proof: Proof, in scope: RequestScope, for call: CallLifetime) async throws(Unverified)
         -> AttestResponse
     {
-        let block = keys.isBlocked(proof.subject)
-        let parsedID = Result { () throws(Unverified) in
-            try checking { () throws(Rejection) in try KeyID(base64: proof.keyID) }
-        }
-        let search = (try? parsedID.get()).map { keys.find($0) }
-        // If this cannot be known now, storing the key asks again.
-        if (try? await block.value) == true { throw .subjectBlocked }
-        let keyID = try parsedID.get()
-        let lookup = await search?.settled().outcome ?? .success(nil)
+        let (keyID, lookup) = try await lookUpKey(of: proof)
 
         let now = verifyAt ?? Date()
         let attested = try await pool.run(.heavy, for: call) { [rules] () throws(Unverified) in
@@ -47,6 +39,20 @@ extension App {
         try rival?.refuseSecondEnrolment(as: keyID, by: proof.subject)
         overbooking.countAttestation()
         return AttestResponse(verdict: verified(in: scope), key: key, build: attested.build, system: attested.system)
+    }
+
+    /// Reads the key and the subject's block in one round trip. A block outranks a key ID that cannot be read.
+    private func lookUpKey(of proof: Proof) async throws(Unverified) -> (KeyID, Result<EnrolledKey?, StoreUnavailable>)
+    {
+        let block = keys.isBlocked(proof.subject)
+        let search = Result { () throws(Unverified) in
+            let id = try checking { () throws(Rejection) in try KeyID(base64: proof.keyID) }
+            return (id: id, read: keys.find(id))
+        }
+        // If this cannot be known now, storing the key asks again.
+        if (try? await block.value) == true { throw .subjectBlocked }
+        let (id, read) = try search.get()
+        return (id, await read.settled().outcome)
     }
 }
 
