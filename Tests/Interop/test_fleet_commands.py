@@ -158,3 +158,15 @@ def test_spaces_in_place_of_plus_signs_are_named(server):
     for fields in ({"key_id": key_id.replace("+", " ")}, {"key_id": key_id, "assertion": b"omlz aWdu YXR1cm"}):
         verdict = service.Assert(app_attest_pb2.AssertRequest(app="demo", subject="s", **fields), PATIENCE).verdict
         assert "+ signs" in verdict.detail
+
+
+def test_many_ignored_members_hide_nothing(server):
+    def row(**members):
+        return {"subject": "ann", "public_key": point().hex()} | members
+
+    wide = row(counter=1, **{f"wide{number}": "" for number in range(25)})
+    varied = [row(counter=1, **{f"varied{number}": ""}) for number in range(60)]
+    told = load(server, wide, *varied, row(uses=7)).stderr
+    assert "and 5 more" in told
+    assert told.count("are not listed") == 1
+    assert "there is no counter" in told

@@ -53,10 +53,16 @@ struct JSONKeyRows: KeyRows {
         if let layout, layout.names == names { return layout }
         let new = try KeyLayout(names, chosen: columns)
         layout = new
-        if remarks.count < Self.maxRemarks {
-            remarks += new.remarks(known: ignoredNames).filter { !remarks.contains($0) }
-            ignoredNames.formUnion(new.ignoredNames)
-        }
+        remarks += takeRemarks(on: new).filter { !remarks.contains($0) }
         return new
+    }
+
+    /// A file may have other names on every line, so the list of them ends. A missing counter is reported even then.
+    private mutating func takeRemarks(on layout: KeyLayout) -> [String] {
+        guard remarks.count < Self.maxRemarks else {
+            return ["any further members that are ignored are not listed", layout.remarkOnCounter].compactMap { $0 }
+        }
+        defer { ignoredNames.formUnion(layout.ignoredNames) }
+        return layout.remarks(known: ignoredNames)
     }
 }

@@ -51,6 +51,8 @@ package enum KeyField: String, CaseIterable {
 
 /// The names in a header or a JSON object, and the fields that they stand for.
 struct KeyLayout {
+    private static let maxListedNames = 20
+
     let names: [String]
     let positions: [KeyField: Int]
 
@@ -65,12 +67,21 @@ struct KeyLayout {
 
     /// What a reader should know of how the file is taken, leaving out the ignored names that are `known`.
     func remarks(known: Set<String> = []) -> [String] {
-        let ignored = ignoredNames.filter { !known.contains($0) }.map { quoted($0) }
-        let noCounter =
-            "there is no counter, so each key starts from 0 and its old assertions can verify again; "
+        [remarkOnIgnoredNames(known: known), remarkOnCounter].compactMap { $0 }
+    }
+
+    var remarkOnCounter: String? {
+        guard positions[.counter] == nil else { return nil }
+        return "there is no counter, so each key starts from 0 and its old assertions can verify again; "
             + "if the counter has another name, give --column counter=NAME"
-        return (ignored.isEmpty ? [] : ["ignoring \(ignored.prefix(20).joined(separator: ", "))"])
-            + (positions[.counter] == nil ? [noCounter] : [])
+    }
+
+    private func remarkOnIgnoredNames(known: Set<String>) -> String? {
+        let ignored = ignoredNames.filter { !known.contains($0) }
+        guard !ignored.isEmpty else { return nil }
+        let listed = ignored.prefix(Self.maxListedNames).map { quoted($0) }
+        let rest = ignored.count > listed.count ? ", and \(grouped(ignored.count - listed.count)) more" : ""
+        return "ignoring \(listed.joined(separator: ", "))\(rest)"
     }
 
     func cells(of values: [[UInt8]]) -> [KeyField: [UInt8]] {
