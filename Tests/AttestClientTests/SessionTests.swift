@@ -10,12 +10,6 @@ import Testing
 
 @testable import AttestClient
 
-/// The limit only keeps a broken test from hanging.
-private func wait(until condition: @Sendable () -> Bool) async throws {
-    for _ in 0..<6000 where !condition() { try await sleep(seconds: 0.005) }
-    try #require(condition())
-}
-
 // In turn, because starting and stopping a server blocks a thread.
 @Suite(.serialized) struct SessionTests {
     @Test func aBurstAtTheFirstLaunchSharesOneKeyOneChallengeAndOneToken() async throws {
@@ -35,7 +29,7 @@ private func wait(until condition: @Sendable () -> Bool) async throws {
         try await Gateway.run { gateway, session throws in
             await session.prepare()
             gateway.use { request, deliver in
-                try await wait { gateway.count(of: "feed") == 10 }
+                try await eventually { gateway.count(of: "feed") == 10 }
                 return try await deliver(request)
             }
             #expect(
@@ -87,7 +81,7 @@ private func wait(until condition: @Sendable () -> Bool) async throws {
             gateway.use { request, deliver in
                 // The renewal cannot end before the requests have.
                 if request.url?.lastPathComponent == "token" {
-                    try await wait { gateway.record.withLock { $0.served.count } == 10 }
+                    try await eventually { gateway.record.withLock { $0.served.count } == 10 }
                 }
                 return try await deliver(request)
             }
@@ -95,7 +89,7 @@ private func wait(until condition: @Sendable () -> Bool) async throws {
             #expect(
                 try await session.results(of: 10, "GET", "/feed", proof: .token)
                     == Array(repeating: "verified", count: 10))
-            try await wait { gateway.record.withLock { $0.events }.count { $0 == .tokenRenewed } == 2 }
+            try await eventually { gateway.record.withLock { $0.events }.count { $0 == .tokenRenewed } == 2 }
             #expect(gateway.count(of: "token") == 2)
         }
     }
@@ -127,10 +121,14 @@ private func wait(until condition: @Sendable () -> Bool) async throws {
         try await Gateway.run { gateway, session throws in
             gateway.use { request, deliver in
                 guard request.target.hasPrefix("/app-attest/") else { return try await deliver(request) }
-                try await wait { gateway.count(of: "feed") == 2 }
+                try await eventually { gateway.count(of: "feed") >= 2 }
                 return Gateway.reply(200)
             }
-            let impatient = gateway.launch(patience: 0.05) { $0.account = "another" }
+            let impatient = gateway.launch(patience: 0.05) {
+                $0.account = "another"
+                // Its enrolment fails at some time during the second half, whose events are checked.
+                $0.onEvent = { _ in }
+            }
             for _ in 0..<2 { #expect(try await impatient.result("GET", "/feed") == "denied") }
 
             gateway.use { request, deliver in

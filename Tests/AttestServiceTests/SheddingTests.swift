@@ -31,6 +31,9 @@ import Testing
             let release = DispatchSemaphore(value: 0)
             for _ in 0..<2 { backend.apps.pool.submit(AwaitedJob(.light, for: CallLifetime()) { release.wait() }) }
             let burst = try (0..<40).map { _ in try backend.start(replay) }
+            // A job's wait begins when it is handed over, at the end of the turn in which it is submitted.
+            try await eventually { backend.apps.pool.queueDepth >= 40 }
+            await redis.loop.finishTurn()
             await redis.loop.sleep(for: .milliseconds(20))
             #expect(throws: Self.refusal) { try backend.start(late) }
             #expect(backend.service.refusalsForWaiting == 1 && backend.service.otherCalls.inUse == 40)
