@@ -81,7 +81,9 @@ import Testing
             gateway.use { request, deliver in
                 // The renewal cannot end before the requests have.
                 if request.url?.lastPathComponent == "token" {
-                    try await eventually { gateway.record.withLock { $0.served.count } == 10 }
+                    await #expect(throws: Never.self) {
+                        try await eventually { gateway.record.withLock { $0.served.count } == 10 }
+                    }
                 }
                 return try await deliver(request)
             }
@@ -121,7 +123,8 @@ import Testing
         try await Gateway.run { gateway, session throws in
             gateway.use { request, deliver in
                 guard request.target.hasPrefix("/app-attest/") else { return try await deliver(request) }
-                try await eventually { gateway.count(of: "feed") >= 2 }
+                // The session would swallow an error from here, so a wait in vain is recorded.
+                await #expect(throws: Never.self) { try await eventually { gateway.count(of: "feed") >= 2 } }
                 return Gateway.reply(200)
             }
             let impatient = gateway.launch(patience: 0.05) {
