@@ -129,7 +129,7 @@ package final class Server {
         let room = max(limit / 2, limit - reservedDescriptors) / descriptorsForEach
         if room < wanted { log.warning("the limit on open files lowers max_connections", ["connections": "\(room)"]) }
         let connections = min(wanted, room)
-        makeRoomForDescriptors(min(limit, connections * descriptorsForEach + reservedDescriptors))
+        makeRoomForDescriptors(connections * descriptorsForEach + reservedDescriptors)
         return connections
     }
 

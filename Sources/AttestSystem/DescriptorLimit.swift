@@ -9,14 +9,14 @@ package func raiseDescriptorLimit() -> Int {
     return Int(clamping: setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur)
 }
 
-/// Has the kernel size this process's table of open files for `count` of them now, or for 65,536 at most.
+/// Has the kernel size this process's table of open files for `count` of them now, within their limit and 65,536.
 ///
 /// Linux otherwise doubles the table on demand. In a process with threads, each doubling holds up the caller for some
 /// ten milliseconds, and it comes just when a burst of connections arrives.
 package func makeRoomForDescriptors(_ count: Int) {
-    let spare = open("/dev/null", O_RDONLY | O_CLOEXEC)
-    guard spare >= 0 else { return }
-    defer { close(spare) }
-    let highest = fcntl(spare, F_DUPFD_CLOEXEC, Int32(min(count, 65_536) - 1))
+    guard let spare = try? OpenFile("/dev/null", flags: O_RDONLY) else { return }
+    let size = min(count, Int(getdtablesize()), 65_536)
+    // The table grows to hold the highest descriptor, and stays so when that is closed.
+    let highest = withExtendedLifetime(spare) { fcntl(spare.descriptor, F_DUPFD_CLOEXEC, Int32(size - 1)) }
     if highest >= 0 { close(highest) }
 }

@@ -26,7 +26,8 @@ final class HTTPLoad {
     init(to address: ServerAddress, on loop: EventLoop) {
         self.address = address
         self.loop = loop
-        makeRoomForDescriptors(min(raiseDescriptorLimit(), 2 * Self.maxConnections))
+        _ = raiseDescriptorLimit()
+        makeRoomForDescriptors(2 * Self.maxConnections)
     }
 
     static func question(about request: CheckRequest, callerToken: String?) -> [UInt8] {
