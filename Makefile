@@ -19,7 +19,8 @@ SECONDS_EACH = 600
 # For each gateway that the chaos run floods.
 FLOOD_SECONDS = 30
 # The commits whose public Swift API must go on working.
-RELEASES = 3dfa9044acd8d92c29b1aba9809a02ca2278c1c6 51a364c378d0fdff02e3c66ac9e3583efa0e98cb
+RELEASES = 3dfa9044acd8d92c29b1aba9809a02ca2278c1c6 51a364c378d0fdff02e3c66ac9e3583efa0e98cb \
+	5b33ee6faf2659c3a104f2443a55949360184eff
 
 .PHONY: build run demo example example-site example-backend install package client-package test bench chaos fuzz sanitize api-check lint format generate clean
 
@@ -76,6 +77,7 @@ chaos: build $(venv)/ready
 	$(chaos) single $(CALLS) $(FAULTS)
 	$(chaos) sentinel $(CALLS) $(FAULTS)
 	$(chaos) cluster $(CALLS) $(FAULTS)
+	$(chaos) sentinel $(CALLS) $(FAULTS) --min-replicas
 	Scripts/fetch-gateways
 	PYTHONPATH=Benchmarks $(venv)/bin/python Tests/Flood/flood.py $(FLOOD_SECONDS)
 

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from claims import grants_per_second
 from client import round_trips_for_ten
 from cluster import PRIMARIES, server_on_cluster
 from gateways import added_latency
@@ -124,6 +125,13 @@ def tokens(_: Path) -> Rows:
     yield "attestd's peak memory meanwhile", megabytes(run.peak_bytes), "under 200 MB"
 
 
+def claims(_: Path) -> Rows:
+    measure = "Offers granted a second, when each request to Apple takes 100 ms"
+    yield measure, f"{grants_per_second(1):.1f}", ""
+    yield "The same in a flood of junk tokens", f"{grants_per_second(1, junk_for_each=8):.1f}", ""
+    yield "The same with `claims_at_once: 8`", f"{grants_per_second(8):.1f}", ""
+
+
 def console(_: Path) -> Rows:
     yield "Redis's memory for 30 days of ten actions", f"{bytes_of_history(10) / 1e6:.1f} MB", "under 5 MB"
     run = load_overview(actions=64)
@@ -240,6 +248,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "cluster": on_cluster,
     "baseline": against_baseline,
     "gateways": gateways,
+    "claims": claims,
     "keys": many_keys,
     "memory": memory,
     "overload": overload,

@@ -28,19 +28,27 @@ ENVOY = [str(Path(sys.executable).with_name("envoy")), "--disable-hot-restart", 
 class Gateway:
     command: list[str]
     edits: Sequence[Edit] = ()
+    # The one line that the file's comment describes. Traefik has none.
+    to_serve_when_down: Sequence[Edit] = ()
 
     @property
     def is_installed(self) -> bool:
         return shutil.which(self.command[0]) is not None
 
 
+CADDY_SERVES = [(r"\tvars attestd_when_down refuse", "\tvars attestd_when_down serve")]
 GATEWAYS = {
-    "nginx": Gateway([*NGINX, "nginx.conf"]),
-    "Envoy": Gateway([*ENVOY, "envoy.yaml"]),
-    "Caddy": Gateway(["caddy", "run", "--config", "Caddyfile"]),
+    "nginx": Gateway(
+        [*NGINX, "nginx.conf"], to_serve_when_down=[("default @attestd_refuse;", "default @attestd_serve;")]
+    ),
+    "Envoy": Gateway(
+        [*ENVOY, "envoy.yaml"], to_serve_when_down=[("failure_mode_allow: false", "failure_mode_allow: true")]
+    ),
+    "Caddy": Gateway(["caddy", "run", "--config", "Caddyfile"], to_serve_when_down=CADDY_SERVES),
     "Caddy with bodies": Gateway(
         [str(FROM_CONDA / "caddy"), "run", "--config", "Caddyfile"],
         [(r"(?m)^import caddy/headers.caddy", "import caddy/bodies.caddy")],
+        CADDY_SERVES,
     ),
     "Traefik": Gateway([str(FROM_CONDA / "traefik"), "--configFile", "traefik.yaml"]),
 }

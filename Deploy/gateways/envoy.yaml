@@ -31,7 +31,7 @@ static_resources:
                           allow_origin_string_match: [{exact: "capacitor://localhost"}]
                           allow_methods: "*"
                           allow_headers: "*"
-                          expose_headers: App-Attest-Result, App-Attest-Action, Retry-After
+                          expose_headers: App-Attest-Result, App-Attest-Action, App-Attest-Stale-For, Retry-After
                           max_age: "7200"
                           forward_not_matching_preflights: false
                       # A path that no route names gets 404, so another spelling of one cannot skip the check.
@@ -67,9 +67,9 @@ static_resources:
                   - name: attestd
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
-                      # When attestd is down, true serves the request unchecked, and false answers 503.
-                      # Keep true in shadow mode, and choose again before you enforce.
-                      failure_mode_allow: true
+                      # When attestd is down, false answers 503, and true serves the request unchecked.
+                      # Serve only while you are in shadow mode.
+                      failure_mode_allow: false
                       status_on_error: {code: ServiceUnavailable}
                       # An assertion covers the body. One over a longer body than this is BODY_UNSEEN.
                       with_request_body: {max_request_bytes: 65536, allow_partial_message: true, pack_as_bytes: true}

@@ -14,4 +14,4 @@ configMapGenerator:
 images:
   - name: attestd
     newName: attestd # where you have pushed the image
-    newTag: 0.3.0
+    newTag: 0.4.0

@@ -98,12 +98,19 @@ groups:
       # Under fail_open or in shadow mode nobody is denied, so no other alert on verdicts would fire.
       - alert: AttestdProofsUnchecked
         expr: >-
-          sum by (app) (rate(attestd_verdicts_total{reason="STORE_UNAVAILABLE"}[2m]))
+          sum by (app) (rate(attestd_verdicts_total{reason=~"STORE_UNAVAILABLE|STORE_CHANGED"}[2m]))
           / sum by (app) (rate(attestd_verdicts_total{call!="Evaluate"}[2m])) > 0.01
         for: 3m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.app }}: over 1% of proofs cannot be checked; fail_open serves them, forged or not"
+
+      # A restart or a failover ends one era. Many mean that servers disagree about the primary, or that it keeps failing.
+      - alert: AttestdErasKeepEnding
+        expr: sum by (instance) (increase(attestd_ended_eras_total[15m])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: Redis keeps changing, and each change ends all challenges"
 
       - alert: AttestdDataLost
         expr: time() - (attestd_data_loss_timestamp_seconds > 0) < 3600

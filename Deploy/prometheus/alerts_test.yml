@@ -192,6 +192,33 @@ tests:
             exp_annotations:
               summary: "shop: over 1% of proofs cannot be checked; fail_open serves them, forged or not"
 
+  - name: one failover ends an era, and then Redis keeps changing
+    interval: 1m
+    input_series:
+      - series: 'attestd_ended_eras_total{instance="a",cause="primary_changed"}'
+        values: 0x5 1x14 1+2x20
+      - series: 'attestd_verdicts_total{app="shop",call="Assert",reason="OK",allow="true"}'
+        values: 0+600x40
+      - series: 'attestd_verdicts_total{app="shop",call="Assert",reason="STORE_CHANGED",allow="true"}'
+        values: 0x5 90x14 690+600x20
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: AttestdErasKeepEnding
+      - eval_time: 9m
+        alertname: AttestdProofsUnchecked
+      - eval_time: 35m
+        alertname: AttestdErasKeepEnding
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "a: Redis keeps changing, and each change ends all challenges"
+      - eval_time: 35m
+        alertname: AttestdProofsUnchecked
+        exp_alerts:
+          - exp_labels: {app: shop, severity: critical}
+            exp_annotations:
+              summary: "shop: over 1% of proofs cannot be checked; fail_open serves them, forged or not"
+
   - name: one attestd stops, and then the last one vanishes
     interval: 1m
     input_series:

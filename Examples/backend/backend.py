@@ -118,7 +118,7 @@ def main() -> None:
     parser.add_argument("--app", default="demo", help="the app's name there")
     parser.add_argument("--port", type=int, default=8080, help="on loopback; 0 takes a free one")
     parser.add_argument(
-        "--when-down", choices=["serve", "deny"], default="serve", help="serve in shadow mode, and choose again later"
+        "--when-down", choices=["serve", "deny"], default="deny", help="serve only while you are in shadow mode"
     )
     options = parser.parse_args()
     Handler.attestd = app_attest_pb2_grpc.AppAttestServiceStub(grpc.insecure_channel(options.attestd))

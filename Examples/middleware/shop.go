@@ -20,9 +20,9 @@ import (
 	attestdv1 "shop/attestdv1"
 )
 
-// In shadow mode, an attestd that is down must not take the site down. Choose again before you enforce.
+// Without attestd, nothing is served. Set WHEN_DOWN=serve only while you are in shadow mode.
 // An overload is no outage: attestd then still answers, with a verdict.
-var serveWhenDown = setting("WHEN_DOWN", "serve") == "serve"
+var serveWhenDown = setting("WHEN_DOWN", "deny") == "serve"
 
 var attestd attestdv1.AppAttestServiceClient
 

@@ -6,9 +6,9 @@ import { buffer } from "node:stream/consumers";
 // For an attestd on another host, use node:https, so that the token does not travel in the clear.
 const attestd = process.env.ATTESTD_URL ?? "http://127.0.0.1:8471";
 const callerToken = process.env.ATTESTD_TOKEN ?? "CALLER-TOKEN";
-// In shadow mode, an attestd that is down must not take the site down. Choose again before you enforce.
+// Without attestd, nothing is served. Set WHEN_DOWN=serve only while you are in shadow mode.
 // An overload is no outage: attestd then still answers, with a verdict.
-const serveWhenDown = (process.env.WHEN_DOWN ?? "serve") === "serve";
+const serveWhenDown = process.env.WHEN_DOWN === "serve";
 const maxBodySize = 1 << 20;
 
 const protect = (action, handler) => async (request, response, body) => {

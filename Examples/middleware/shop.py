@@ -12,9 +12,9 @@ from flask import Flask, Response, g, make_response, request
 
 View = Callable[..., Any]
 
-# In shadow mode, an attestd that is down must not take the site down. Choose again before you enforce.
+# Without attestd, nothing is served. Set WHEN_DOWN=serve only while you are in shadow mode.
 # An overload is no outage: attestd then still answers, with a verdict.
-SERVE_WHEN_DOWN = os.environ.get("WHEN_DOWN", "serve") == "serve"
+SERVE_WHEN_DOWN = os.environ.get("WHEN_DOWN") == "serve"
 DOWN = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 CALLER = [("authorization", f"Bearer {os.environ.get('ATTESTD_TOKEN', 'CALLER-TOKEN')}")]
 

@@ -7,7 +7,7 @@ extension BlockSubjectRequest: WireMessage {
         self = try Attestd__V1__BlockSubjectRequest.decode(bytes) { (wire) throws(CallFailure) in
             BlockSubjectRequest(
                 app: wire.app.name, subject: try Subject(wire.subject), lifts: wire.lift != 0, note: wire.note.text,
-                withInstallations: wire.with_installations != 0)
+                withInstallations: wire.without_installations == 0)
         }
     }
 
@@ -17,7 +17,9 @@ extension BlockSubjectRequest: WireMessage {
             wire.subject = arena.bytes(subject.bytes)
             wire.lift = lifts ? 1 : 0
             wire.note = arena.bytes(note)
+            // During an upgrade, a command may reach a server that reads only the first of these.
             wire.with_installations = withInstallations ? 1 : 0
+            wire.without_installations = withInstallations ? 0 : 1
         }
     }
 }

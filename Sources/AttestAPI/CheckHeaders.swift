@@ -11,6 +11,7 @@ extension CheckResponse {
     package var headersForApp: [Header] {
         var headers: [Header] = [("App-Attest-Result", result)]
         if action != .none { headers.append(("App-Attest-Action", action.name)) }
+        if let staleFor = verdict?.staleFor { headers.append(("App-Attest-Stale-For", "\(Int(staleFor.inSeconds))")) }
         // A cache would repeat the advice to other clients, and make each of them replace a healthy key.
         if action != .none || answer != nil { headers.append(("Cache-Control", "no-store")) }
         guard let answer else { return headers }

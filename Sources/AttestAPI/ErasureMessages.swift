@@ -5,7 +5,8 @@ extension DeleteSubjectRequest: WireMessage {
     package init(decoding bytes: [UInt8]) throws(CallFailure) {
         self = try Attestd__V1__DeleteSubjectRequest.decode(bytes) { (wire) throws(CallFailure) in
             DeleteSubjectRequest(
-                app: wire.app.name, subject: try Subject(wire.subject), withInstallations: wire.with_installations != 0)
+                app: wire.app.name, subject: try Subject(wire.subject),
+                withInstallations: wire.without_installations == 0)
         }
     }
 
@@ -13,7 +14,9 @@ extension DeleteSubjectRequest: WireMessage {
         Attestd__V1__DeleteSubjectRequest.encode { wire, arena in
             wire.app = arena.bytes(app)
             wire.subject = arena.bytes(subject.bytes)
+            // During an upgrade, a command may reach a server that reads only the first of these.
             wire.with_installations = withInstallations ? 1 : 0
+            wire.without_installations = withInstallations ? 0 : 1
         }
     }
 }

@@ -8,6 +8,8 @@ package struct AppleSettings: Sendable {
     package var deviceCheckOrigin: HTTPOrigin
     /// In the background, over all servers. 0 is on demand only.
     package var refreshesPerSecond: UInt32 = 10
+    /// Over all servers. One device can win an offer this many times.
+    package var claimsAtOnce = 1
 
     package init(credentials: AppleCredentials, environment: AppEnvironment) {
         self.credentials = credentials

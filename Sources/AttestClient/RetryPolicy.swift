@@ -23,9 +23,13 @@ struct RetryPolicy: Sendable {
     }
 
     /// Returns whether to send the request again, after the wait that the server has asked for.
-    mutating func allowAnother(after recovery: RecoveryAction, retryAfter: TimeInterval?) async throws -> Bool {
+    ///
+    /// `wasNeverServed` says that the challenge had ended before the request was first sent.
+    mutating func allowAnother(after recovery: RecoveryAction, retryAfter: TimeInterval?, wasNeverServed: Bool = false)
+        async throws -> Bool
+    {
         // A proxy's copy of a request that was already served gets one of these two, so they do not show that it was not.
-        let mayHaveBeenServed = recovery == .newChallenge || recovery == .retryLater
+        let mayHaveBeenServed = (recovery == .newChallenge && !wasNeverServed) || recovery == .retryLater
         guard isSafeToRepeat || !mayHaveBeenServed, tried.count < Self.limit, !tried.contains(recovery) else {
             return false
         }

@@ -38,6 +38,10 @@ package final class JSONObject {
         member(name).flatMap(Self.text)
     }
 
+    package func hasList(_ name: StaticString) -> Bool {
+        member(name)?.pointee.type == JSON_ARRAY
+    }
+
     /// The strings in a member that is a list.
     package func strings(_ name: StaticString) -> [[UInt8]] {
         items(name).compactMap(Self.text)

@@ -35,6 +35,7 @@ package enum Reason: UInt32, CaseIterable, Sendable {
     case storeUnavailable = 44
     case subjectBlocked = 45
     case overloaded = 46
+    case storeChanged = 47
 
     /// Every answer to a gateway has one, so they are spelled once.
     private static let names = Dictionary(
@@ -45,9 +46,14 @@ package enum Reason: UInt32, CaseIterable, Sendable {
         self == .ok ? "OK" : Self.names[self, default: ""]
     }
 
+    /// Whether attestd or Redis is the cause, and not the request. `fail_open` serves these.
+    package var isOutage: Bool {
+        self == .storeUnavailable || self == .storeChanged || self == .overloaded
+    }
+
     package var clientAction: ClientAction {
         switch self {
-        case .challengeUnknown, .counterReplayed: .newChallenge
+        case .challengeUnknown, .counterReplayed, .storeChanged: .newChallenge
         case .certificateExpired, .receiptStale, .keyUnknown, .subjectMismatch: .newKey
         case .keyAlreadyRegistered: .useKey
         case .tokenInvalid: .newToken
@@ -132,6 +138,8 @@ extension Reason {
         case .subjectBlocked: "An operator has blocked this user. The audit log says who and why."
         case .rateLimited: "The key or its tokens made more requests than are allowed. A token may have been copied."
         case .storeUnavailable: "attestd could not reach Redis. The user did nothing wrong."
+        case .storeChanged:
+            "Redis had restarted or failed over. The user did nothing wrong, and a new attempt should work."
         case .overloaded: "attestd had no capacity for the request. The user did nothing wrong."
         }
     }

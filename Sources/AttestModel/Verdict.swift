@@ -8,6 +8,8 @@ package struct Verdict: Equatable, Sendable {
     package let allow: Bool
     package var detail: String
     package let retryAfter: Duration?
+    /// With STORE_CHANGED: for how long no server has verified a proof over that challenge.
+    package var staleFor: Duration?
 
     package init(reason: Reason, allow: Bool, detail: String, retryAfter: Duration?) {
         self.reason = reason

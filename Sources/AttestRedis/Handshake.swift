@@ -1,4 +1,5 @@
 package import AttestNetworking
+import AttestSupport
 import AttestSystem
 
 extension RedisConnection {
@@ -24,6 +25,9 @@ extension RedisConnection {
             // A Cluster's replica redirects by itself.
             if settings.layout != .cluster { try await checkIsNoReplica() }
             if settings.minReplicas > 0 { try await checkHasWait() }
+            let info = try await askForInfo()
+            try Self.checkEvictsNoKeys(info)
+            peer = RedisPeer(info: info)
         } catch {
             close(because: error.description)
             throw error
@@ -84,6 +88,28 @@ extension RedisConnection {
         if let role = facts?.field("role")?.text, role != "master" {
             throw RedisFailure("the server is a read-only replica")
         }
+    }
+
+    /// It is empty if this user may not ask.
+    private func askForInfo() async throws(RedisFailure) -> [String: String] {
+        do {
+            return try await ask(RedisCommand("INFO")).value.infoFields
+        } catch {
+            guard error.refusal != nil else { throw error }
+            return [:]
+        }
+    }
+
+    /// An evicted block or revoked key would let its holder back in, and nothing would show it.
+    private static func checkEvictsNoKeys(_ info: [String: String]) throws(RedisFailure) {
+        guard let policy = info["maxmemory_policy"], policy.hasPrefix("allkeys"), info["maxmemory"] != "0" else {
+            return
+        }
+        var failure = RedisFailure(
+            "its maxmemory-policy is \(escaped(policy)), so it would evict keys and blocks when it is full: "
+                + "set maxmemory-policy noeviction")
+        failure.needsOperator = true
+        throw failure
     }
 
     /// Without this check the server would be ready, and then fail every proof.

@@ -11,6 +11,7 @@ package final class PendingReply {
     var isAsking = false
     var redirects = 0
     var redirectDeadline: Moment?
+    package internal(set) var answeredBy: RedisPeer?
 
     private var result: Result<RedisReply, RedisFailure>?
     private var waiter: (() -> Void)?

@@ -8,6 +8,8 @@ package final class RedisClient {
     let log: Log
     package internal(set) var latency = LatencyHistogram()
     package private(set) var refusals: [RedisFailure.Refusal: UInt64] = [:]
+    /// It is called for each new connection to a primary.
+    package var whenConnected: (() -> Void)?
 
     /// One of these two is set, until the client is closed.
     private var onlyNode: RedisNode?
@@ -52,6 +54,7 @@ package final class RedisClient {
     }
 
     package func close() {
+        whenConnected = nil
         onlyNode.take()?.close(because: "the client was closed")
         router.take()?.close()
     }

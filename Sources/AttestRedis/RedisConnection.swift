@@ -17,6 +17,8 @@ final class RedisConnection: SocketDelegate {
     let closed = Promise<RedisFailure>()
     /// The client that counts refusals and latencies. It is set once the handshake is over.
     var client: RedisClient?
+    /// It is set once the server is known to be a primary.
+    var peer: RedisPeer?
 
     init(_ socket: Socket, to endpoint: Endpoint, on loop: EventLoop, settings: RedisSettings) {
         self.socket = socket
@@ -87,6 +89,7 @@ final class RedisConnection: SocketDelegate {
         }
         let pending = unanswered[answered]
         answered += 1
+        pending.answeredBy = peer
         client?.latency.record(from: pending.sentAt ?? now, to: now)
         if case .error(let message) = reply { return refuse(pending, with: message) }
         if let barrier, pending.command.isDurable { return barrier.hold(reply, for: pending) }

@@ -33,6 +33,11 @@ final class RedisLink {
         if case .connected(let connection) = state { connection.isOpen } else { false }
     }
 
+    /// Nil without an open connection.
+    var peer: RedisPeer? {
+        if case .connected(let connection) = state, connection.isOpen { connection.peer } else { nil }
+    }
+
     /// Why the last attempt to connect failed, if it did.
     private var outage: RedisFailure? {
         if case .down(let failure) = state { failure } else { nil }
@@ -76,7 +81,8 @@ final class RedisLink {
                 if Moment.now - began > .seconds(1) { pause = .zero }
             } catch {
                 // The caller reports a lone server's failure at start, which may only be that it is still loading.
-                if hasConnected || client.settings.layout != .single, !isClosed, error != outage {
+                if hasConnected || client.settings.layout != .single || error.needsOperator, !isClosed, error != outage
+                {
                     client.log.error("Redis is unavailable", ["redis": "\(endpoint)", "cause": "\(error)"])
                 }
                 enter(.down(error))
@@ -91,6 +97,7 @@ final class RedisLink {
         connection.client = client
         hasConnected = true
         enter(.connected(connection))
+        client.whenConnected?()
         let failure = await connection.closed.value
         guard !isClosed else { return }
         client.log.warning("lost the connection to Redis", ["redis": "\(endpoint)", "cause": "\(failure)"])
@@ -121,6 +128,10 @@ final class RedisNode {
 
     var isConnected: Bool {
         link.isConnected && durableLink?.isConnected != false
+    }
+
+    var peers: [RedisPeer] {
+        [link.peer, durableLink?.peer].compactMap { $0 }
     }
 
     func send(_ pending: PendingReply) {

@@ -31,15 +31,16 @@ package enum ScanOutcome<Found> {
 }
 
 extension RedisClient {
-    /// One step through all primaries in turn.
-    package func scan(from position: ScanPosition?, matching pattern: [UInt8], count: Int) async throws(RedisFailure)
+    /// One step through all primaries in turn. A position is also lost if `era` has changed.
+    package func scan(from position: ScanPosition?, matching pattern: [UInt8], count: Int, era: String = "")
+        async throws(RedisFailure)
         -> ScanOutcome<[[UInt8]]>
     {
         if settings.layout == .cluster || primaries.isEmpty { try await router?.refreshNow() }
         let nodes = primaries
         let shard = position?.shard ?? 0
         guard shard < nodes.count else { return .positionLost }
-        var facts = router?.shards.map { "\($0.slots) \($0.primary)" } ?? []
+        var facts = [era] + (router?.shards.map { "\($0.slots) \($0.primary)" } ?? [])
         let command = RedisCommand("SCAN").adding("\(position?.cursor ?? 0)").adding("MATCH").adding(pattern)
         let step = nodes[shard].ask(command.adding("COUNT").adding(count))
         for info in nodes.map({ $0.ask(RedisCommand("INFO").adding("server")) }) {

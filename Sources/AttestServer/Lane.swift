@@ -203,7 +203,8 @@ final class Lane: @unchecked Sendable {
         while !isDraining, isFirst || startFailure != nil {
             let failure = await apps.synchronize()?.description
             if startFailure != nil {
-                if failure == nil, isFirst { await redis.warnOfRisksToData() }
+                if failure == nil, isFirst { redis.warnOfRisksToData() }
+                if failure == nil { apps.watchConnections() }
                 startFailure = failure
                 updateHealth()
             }

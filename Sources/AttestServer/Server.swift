@@ -64,6 +64,7 @@ package final class Server {
             losses: incidents.losses)
         apps.isInEmergencyShadow = configuration.isInEmergencyShadow
         apps.tokens = configuration.tokens
+        apps.dataFolder = privateRedis == nil ? nil : configuration.dataFolder
         let rules = Lane.Rules(
             apps: apps, tls: configuration.tls, callers: configuration.callers,
             allowsAnonymous: configuration.allowsAnonymous, redisTLS: redis.tls)

@@ -1,1 +1,1 @@
-package let attestdVersion = "0.3.0"
+package let attestdVersion = "0.4.0"

@@ -110,7 +110,7 @@ package final class AppAttestService {
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
             let counts = try await app.stores.links.link(request.account, to: request.installation)
-            let isBlocked = try await BlockFlow(app: app).extendBlock(of: request.account, to: request.installation)
+            let isBlocked = try await BlockFlow(app: app).extendBlock(of: request.account, to: [request.installation])
             return LinkAccountResponse(
                 accountsOnInstallation: counts.accounts, installationsOfAccount: counts.installations,
                 isAccountBlocked: isBlocked)

@@ -1,17 +1,20 @@
 import AttestCrypto
 import AttestModel
+import AttestRedis
 package import AttestVerifier
 
 /// The names of one app's Redis keys in one environment. docs/storage.md describes the layout.
 ///
 /// What callers and devices send appears only as base64url, so it can neither end a name nor form a hash tag.
 package struct Keyspace: Sendable {
+    let prefix: String
     private let app: String
     private let root: [UInt8]
     /// A rollout belongs to the app, so a change of environment does not bring back the configuration's enforcement.
     private let appRoot: String
 
     package init(prefix: String, app: String, environment: AppEnvironment) {
+        self.prefix = prefix
         self.app = app
         appRoot = "\(prefix)\(app):"
         root = Array("\(appRoot)\(environment == .production ? "prod" : "dev"):".utf8)
@@ -138,7 +141,20 @@ package struct Keyspace: Sendable {
         Array("\(appRoot)history:{\(app)}:\(stepSeconds):\(block):\(action)".utf8)
     }
 
-    /// All apps share it. No app's name can hold an @.
+    // All apps share the names that follow. No app's name can hold an @.
+
+    /// Its hash tag puts it in the slot of the list of secrets, so that no Cluster loses the era and keeps its secret.
+    static func era(prefix: String) -> [UInt8] {
+        Array("\(prefix)@era:{\(prefix)@challenge-secrets}".utf8)
+    }
+
+    static func runs(_ count: RunCount, prefix: String) -> [UInt8] {
+        switch count {
+        case .overall: Array("\(prefix)@runs".utf8)
+        case .inSlot(let slot): Array("\(prefix)@runs:{\(slotTags[slot])}".utf8)
+        }
+    }
+
     static func challengeSecrets(prefix: String) -> [UInt8] {
         Array("\(prefix)@challenge-secrets".utf8)
     }
@@ -153,6 +169,15 @@ package struct Keyspace: Sendable {
 
     static func revocations(prefix: String) -> [UInt8] {
         Array("\(prefix)@revocations".utf8)
+    }
+
+    static func firstRevocation(prefix: String) -> [UInt8] {
+        Array("\(prefix)@first-revocation".utf8)
+    }
+
+    /// A device's bits belong to the team, so all of a team's apps wait in one queue. Its leases share its slot.
+    static func claimQueue(prefix: String, team: String) -> [[UInt8]] {
+        ["claim-queue", "claim-leases"].map { Array("\(prefix)@\($0):{\(team)}".utf8) }
     }
 
     /// For SCAN. A prefix may hold characters that mean something in a pattern.

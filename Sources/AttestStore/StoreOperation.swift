@@ -1,4 +1,4 @@
-import AttestRedis
+package import AttestRedis
 
 /// Redis gave no usable answer, so nothing is known: a write may or may not have happened.
 package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
@@ -50,6 +50,10 @@ package struct StoreOperation<Value> {
 
     package var isSettled: Bool {
         pending.isSettled
+    }
+
+    package var answeredBy: RedisPeer? {
+        pending.answeredBy
     }
 
     /// Calls `action` once there is an answer or a failure, which may be at once.

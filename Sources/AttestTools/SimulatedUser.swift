@@ -22,7 +22,7 @@ package struct SimulatedUser: Sendable {
     }
 
     /// A user whom a gateway knows only by the installation.
-    init(_ installation: SimulatedInstallation) throws(Subject.Invalid) {
+    package init(_ installation: SimulatedInstallation) throws(Subject.Invalid) {
         app = installation.app
         device = installation.device
         subject = try Subject(Array((Self.installationPrefix + installation.identifier).utf8))

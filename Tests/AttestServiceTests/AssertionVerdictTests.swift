@@ -12,7 +12,7 @@ import Testing
 @Suite struct AssertionVerdictTests {
     enum Record { case cached, usable, missing, revoked, anothers, blocked, unreadable, foundAfterwards }
     enum Signature { case holds, forged, malformed, unchecked }
-    enum Challenge { case live, dead, unreadable }
+    enum Challenge { case live, dead, ended, unreadable }
 
     struct Row: Sendable {
         let record: Record
@@ -58,6 +58,11 @@ import Testing
         Row(.cached, .holds, .unreadable, .rateLimited(wait: .seconds(1)), is: .rateLimited),
         Row(.cached, .holds, .unreadable, .accepted(risk: nil), is: .storeUnavailable),
         Row(.cached, .holds, .live, .unknown(outage), is: .storeUnavailable),
+        // An ended era excuses nothing else.
+        Row(.cached, .holds, .ended, .accepted(risk: nil), is: .storeChanged),
+        Row(.cached, .holds, .ended, .subjectBlocked, is: .subjectBlocked),
+        Row(.cached, .holds, .ended, .replayed(highest: 9), is: .counterReplayed),
+        Row(.usable, .forged, .ended, nil, is: .signatureInvalid),
     ]
 
     @Test(arguments: rows) func theFirstFailureWins(row: Row) throws {
@@ -69,6 +74,8 @@ import Testing
             #expect(row.expected == .rateLimited)
         } catch .outage {
             #expect(row.expected == .storeUnavailable)
+        } catch .storeChanged {
+            #expect(row.expected == .storeChanged)
         } catch {
             #expect(row.expected == error.reason)
         }
@@ -93,7 +100,13 @@ import Testing
             case .malformed: .failure(.refused(.malformed, detail: ""))
             case .unchecked: nil
             }
-        facts.challenge = row.challenge == .unreadable ? .failure(Self.outage) : .success(row.challenge == .live)
+        facts.challenge =
+            switch row.challenge {
+            case .live: .live
+            case .dead: .invalid
+            case .ended: .ended(at: Date())
+            case .unreadable: .unknown(Self.outage)
+            }
         return facts
     }
 

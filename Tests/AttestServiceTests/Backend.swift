@@ -110,7 +110,7 @@ final class Backend {
         _ = try await keys.revoke(RevokeKeyRequest(app: "shop", keyID: device.publicKey.id, note: ""), for: .test)
     }
 
-    func block(_ other: Subject? = nil, lifts: Bool = false, withInstallations: Bool = false) async throws {
+    func block(_ other: Subject? = nil, lifts: Bool = false, withInstallations: Bool = true) async throws {
         let request = BlockSubjectRequest(
             app: "shop", subject: other ?? subject, lifts: lifts, note: "", withInstallations: withInstallations)
         _ = try await keys.block(request, for: .test)

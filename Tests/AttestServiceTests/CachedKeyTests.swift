@@ -44,7 +44,8 @@ enum ProofFlaw: CaseIterable {
             }
             // One read is of the script, and the other is of the second INFO.
             #expect(readsAfter == readsBefore.map { $0 + 2 })
-            let inScript = isReusable ? ["get": 1, "setrange": 1] : ["get": 1, "setrange": 1, "del": 1]
+            let inScript = ["get": 1, "setrange": 1, "incr": 1].merging(
+                isReusable ? [:] : ["del": 1], uniquingKeysWith: +)
             #expect(try await redis.commandsRun() == inScript.merging(["evalsha": 1, "info": 2], uniquingKeysWith: +))
         }
     }

@@ -1,11 +1,18 @@
 import AttestModel
 import AttestNetworking
 import AttestStore
+import AttestSystem
 import AttestTestSupport
 import FoundationEssentials
 import Testing
 
 @testable import AttestService
+
+extension RevocationFollower {
+    fileprivate init(log: RevocationLog, known: Revocations) {
+        self.init(log: log, known: known, clock: .system, serverLog: .silent)
+    }
+}
 
 @Suite struct RevocationTests {
     private static let rules = AppRules(AppSettings(name: "shop", appID: testAppID))
@@ -22,7 +29,7 @@ import Testing
             let holders = try Self.holders(11)
             for holder in holders {
                 #expect(running.known.covers(tokenIssuedAt: issuedAt))
-                try await log.add(holder: holder.number, isRevoked: true).value
+                try await log.add(holder: holder.number, isRevoked: true)
                 try await running.synchronize()
             }
             let starting = RevocationFollower(log: log, known: Revocations(capacity: 10))
@@ -40,11 +47,11 @@ import Testing
             let log = RevocationLog(redis: redis.client, prefix: "p:", capacity: 10_000)
             let follower = RevocationFollower(log: log, known: Revocations(capacity: 10_000))
             let holders = try Self.holders(4500)
-            try await values(of: holders.dropLast().map { log.add(holder: $0.number, isRevoked: true) })
+            for holder in holders.dropLast() { try await log.add(holder: holder.number, isRevoked: true) }
             try await follower.synchronize()
             try await redis.run("FLUSHALL")
-            try await log.add(holder: holders[4499].number, isRevoked: true).value
-            try await log.add(holder: holders[0].number, isRevoked: false).value
+            try await log.add(holder: holders[4499].number, isRevoked: true)
+            try await log.add(holder: holders[0].number, isRevoked: false)
             try await follower.synchronize()
             #expect(holders.filter { !follower.known.isRevoked($0) } == [holders[0]])
             #expect(follower.known.covers(tokenIssuedAt: 0))
@@ -65,7 +72,7 @@ import Testing
                         #expect((try? await backend.service.linkAccount(link, for: .test)) != nil)
                     } else {
                         #expect(
-                            (try? await backend.block(account, lifts: lifts[task / 2], withInstallations: true)) != nil)
+                            (try? await backend.block(account, lifts: lifts[task / 2])) != nil)
                     }
                 }
                 var areBlocked: Set<Bool> = []

@@ -105,7 +105,7 @@ extension LiveRedis {
                 Issue.record("the token was refused")
                 return
             }
-            #expect(bits.bit0 && bits.bit1 && standIn.requests.count == 7)
+            #expect(bits.bit0 && bits.bit1 && standIn.requests.count == 9)
         }
     }
 }

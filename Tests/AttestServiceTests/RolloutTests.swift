@@ -55,7 +55,7 @@ extension Backend {
             })
         policy.allowsUnsupported = true
         policy.failsOpen = true
-        #expect(served(.enforced) == [.ok, .unsupported, .storeUnavailable, .overloaded])
+        #expect(served(.enforced) == [.ok, .unsupported, .storeUnavailable, .overloaded, .storeChanged])
     }
 
     @Test func aRampOutlastsOtherUpdatesAndEndsWithAdmitPercent() throws {

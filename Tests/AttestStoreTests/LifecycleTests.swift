@@ -64,7 +64,7 @@ private func failure(at date: Date = Date(), detail: String = "d") -> StoredFail
             try await queue.add(key.publicKey.id, dueIn: .zero).value
             #expect(try await redis.keys.eraseKeys(of: key.subject, alsoFrom: queue) == 1)
             #expect(try await replace(receipts[0]) == nil)
-            #expect(try await redis.names().allSatisfy { $0.contains(":cert:") })
+            #expect(try await redis.names(matching: "attestd:shop:*").allSatisfy { $0.contains(":cert:") })
         }
     }
 

@@ -67,8 +67,8 @@ import Testing
             try await redis.overwrite(revoked, at: 1, with: 1)
             try await redis.run("DEL", String(decoding: keyspace.key(damaged.publicKey.id), as: UTF8.self))
             try await redis.run("LPUSH", String(decoding: keyspace.key(damaged.publicKey.id), as: UTF8.self), "a list")
-            let own = try await redis.challenges.issue(for: .assert, to: key.subject, lifetime: .seconds(60)).value
-            let unspent = try await redis.challenges.issue(for: .assert, to: revoked.subject, lifetime: .seconds(60))
+            let own = try await redis.issueAssertionChallenge(to: key.subject, lifetime: .seconds(60)).value
+            let unspent = try await redis.issueAssertionChallenge(to: revoked.subject, lifetime: .seconds(60))
                 .value
 
             let endings = await redis.take([
@@ -190,7 +190,7 @@ import Testing
     @Test func aChallengeServesOnceForItsOwnPurposeAndSubject() async throws {
         try await withRedis { redis in
             let alice = try makeSubject("alice")
-            let text = try await redis.challenges.issue(for: .assert, to: alice, lifetime: .seconds(60)).value.text
+            let text = try await redis.issueAssertionChallenge(to: alice, lifetime: .seconds(60)).value.text
             #expect(try await !redis.challenges.spend(text, for: .attest, of: alice).value)
             #expect(try await !redis.challenges.spend(text, for: .assert, of: makeSubject("bob")).value)
             #expect(try await !redis.challenges.spend(text + bytes("a"), for: .assert, of: makeSubject("lice")).value)
@@ -202,7 +202,7 @@ import Testing
     @Test func anUnusedChallengeExpires() async throws {
         try await withRedis { redis in
             let subject = try makeSubject()
-            let text = try await redis.challenges.issue(for: .attest, to: subject, lifetime: .milliseconds(20)).value
+            let text = try await redis.challenges.issueToEnrol(subject, lifetime: .milliseconds(20)).value
                 .text
             try await eventually { try await redis.names().isEmpty }
             #expect(try await !redis.challenges.spend(text, for: .attest, of: subject).value)

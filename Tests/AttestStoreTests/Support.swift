@@ -16,6 +16,11 @@ extension LiveRedis {
     var keys: KeyStore { KeyStore(redis: client, keyspace: keyspace) }
     var challenges: ChallengeStore { ChallengeStore(redis: client, keyspace: keyspace, clock: .system) }
 
+    func issueAssertionChallenge(to subject: Subject, lifetime: Duration) -> StoreOperation<Challenge> {
+        let challenge = Challenge(text: bytes("\(UUID())......."), expiresAt: Date())
+        return challenges.store(challenge, for: .assert, of: subject, lifetime: lifetime)
+    }
+
     @discardableResult
     func enrol(subject: Subject? = nil, counter: UInt32 = 0) async throws -> EnrolledKey {
         var key = EnrolledKey(
@@ -34,7 +39,7 @@ extension LiveRedis {
 
     /// The steps are taken in one turn, and so as one batch.
     func take(_ steps: [CounterStep]) async -> [StepWaiter.Ending] {
-        let store = CounterStore(redis: client, keyspace: keyspace, clock: .system)
+        let store = CounterStore(redis: client, keyspace: keyspace, clock: .system) { nil }
         let waiters = steps.map { _ in StepWaiter() }
         for (step, waiter) in zip(steps, waiters) { store.take(step, for: waiter) }
         var endings: [StepWaiter.Ending] = []

@@ -1,8 +1,13 @@
 import AttestNetworking
+import AttestRedis
+import AttestSystem
 import Glibc
 
 /// Something that goes wrong, and is put right again. A short run has only the first few.
 enum Fault: String, CaseIterable {
+    case promoteLaggard = "promote a replica that is behind"
+    case restoreBackup = "restore a primary's older data"
+    case cutPower = "cut the power to every server and node"
     case splitPrimary = "cut a primary off from the other nodes"
     case restartInOutage = "restart a server while Redis is frozen"
     case fillRedis = "fill a primary's memory"
@@ -20,11 +25,16 @@ enum Fault: String, CaseIterable {
 
     func applies(to layout: RedisLayout) -> Bool {
         switch self {
-        case .splitPrimary, .failOver, .killReplica, .freezeReplica: layout != .single
+        case .promoteLaggard, .splitPrimary, .failOver, .killReplica, .freezeReplica: layout != .single
         case .moveSlots: layout == .cluster
         case .killSentinel: layout == .sentinel
         default: true
         }
+    }
+
+    /// Whether it loses writes that a replica has, or keeps a replica from having any.
+    var losesWrites: Bool {
+        self == .promoteLaggard || self == .restoreBackup || self == .cutPower
     }
 }
 
@@ -38,6 +48,9 @@ struct Saboteur {
         let primaries = await redis.nodes(withRole: "master")
         let replicas = await redis.nodes(withRole: "slave")
         switch fault {
+        case .promoteLaggard: try await promoteLaggard(after: pick(from: primaries), among: replicas)
+        case .restoreBackup: try await turnBack([pick(from: primaries)], killing: [])
+        case .cutPower: try await turnBack(redis.nodes, killing: fleet.servers + redis.sentinels)
         case .splitPrimary: try await split(pick(from: primaries))
         case .isolatePrimary: try await isolate(pick(from: primaries))
         case .restartInOutage: try await restartServerWhileRedisIsFrozen()
@@ -85,6 +98,40 @@ struct Saboteur {
             }
             if limit == "1" { await pause() }
         }
+    }
+
+    /// The replica is kept from its primary by a wrong password, so the primary goes on serving meanwhile.
+    private func promoteLaggard(after primary: Member, among replicas: [Member]) async throws {
+        for replica in replicas { await replica.ask(on: fleet.loop, "CONFIG", "SET", "masterauth", "wrong") }
+        await primary.ask(on: fleet.loop, "CLIENT", "KILL", "TYPE", "replica")
+        await fleet.loop.sleep(for: .seconds(1))
+        primary.send(SIGKILL)
+        try await redis.waitForSuccessor(of: primary)
+        for replica in replicas {
+            await replica.ask(on: fleet.loop, "CONFIG", "SET", "masterauth", "")
+            // A promotion has written the wrong password into the file.
+            await replica.ask(on: fleet.loop, "CONFIG", "REWRITE")
+        }
+        try primary.start()
+    }
+
+    /// The nodes die, and come back with the files that they had a little earlier, before any failover can happen.
+    private func turnBack(_ nodes: [Member], killing others: [Member]) async throws {
+        for node in nodes {
+            try await fleet.loop.wait(for: "\(node.name) to finish its rewrite") {
+                let facts = await node.ask(on: fleet.loop, "INFO", "persistence")?.infoFields
+                return facts?["aof_rewrite_in_progress"] == "0" && facts?["aof_rewrite_scheduled"] == "0"
+            }
+            try await node.run(["cp", "-a", "appendonlydir", "earlier"], on: fleet.loop)
+        }
+        await fleet.loop.sleep(for: .milliseconds(Int.random(in: 500...2000)))
+        for member in nodes + others { member.send(SIGKILL) }
+        try await fleet.loop.wait(for: "the victims to end") { !(nodes + others).contains(where: \.isRunning) }
+        for node in nodes {
+            Files.remove("\(node.folder)/appendonlydir")
+            try await node.run(["mv", "earlier", "appendonlydir"], on: fleet.loop)
+        }
+        for member in nodes + others { try member.start() }
     }
 
     /// The servers still reach both sides, and the first Sentinel in their list stays with the old primary.

@@ -69,6 +69,17 @@ final class Fleet {
         change.fields = [.enforcePercent, .failOpen]
         change.values.enforcePercent = percent
         change.values.failsOpen = app == Self.lenientApp
+        try await store(change, in: app)
+    }
+
+    func pauseEnrolment() async throws {
+        var change = PolicyUpdate()
+        change.fields = [.admissionsPerSecond]
+        change.values.admissionsPerSecond = 0
+        for app in [Self.strictApp, Self.lenientApp] { try await store(change, in: app) }
+    }
+
+    private func store(_ change: PolicyUpdate, in app: String) async throws {
         let stored = try await RolloutRPC.updatePolicy.call(
             UpdatePolicyRequest(app: app, change: change), on: channels[0])
         for channel in channels {

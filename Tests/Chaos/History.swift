@@ -8,15 +8,16 @@ final class History {
         case assertionTwice = "an assertion was verified twice"
         case challengeTwice = "a challenge was spent twice"
         case enrolmentLost = "an acknowledged enrolment was lost"
+        case lockedOut = "a user whose enrolment was lost could not go on with a new key"
         case deviceBlamed = "an honest device was blamed"
         case allowedAgainstPolicy = "a request was allowed that the stored policy denies"
         case revokedTokenServed = "a token was served more than two seconds after its revocation"
     }
 
-    /// A server that has been frozen sheds the checks that waited too long meanwhile.
-    private static let serversOwnFaults: [Reason] = [.storeUnavailable, .overloaded]
     /// A reusable challenge is longer.
     private static let oneTimeChallengeLength = 43
+    /// An attestation has certificates, and is much longer.
+    private static let longestAssertion = 512
 
     private(set) var violations: [Violation: [String]] = [:]
     /// By reason, or by status for a call without a verdict.
@@ -25,6 +26,11 @@ final class History {
     private(set) var replays = 0
     private var verifiedObjects: Set<[UInt8]> = []
     private var spentChallenges: Set<[UInt8]> = []
+    private let mode: Mode
+
+    init(mode: Mode) {
+        self.mode = mode
+    }
 
     func count(_ outcome: String) {
         calls += 1
@@ -42,15 +48,21 @@ final class History {
             if proof.challenge.count == Self.oneTimeChallengeLength, !spentChallenges.insert(proof.challenge).inserted {
                 report(.challengeTwice, key)
             }
-        } else if isHonest, !Self.serversOwnFaults.contains(verdict.reason) {
+        } else if isHonest, !verdict.reason.isOutage, !isForgottenEnrolment(verdict.reason, of: proof) {
             report(.deviceBlamed, "\(verdict.reason.name): \(verdict.detail)")
         }
+    }
+
+    /// Redis may forget a key, or the challenge with which one was to enrol. The app's advice then cures that.
+    private func isForgottenEnrolment(_ reason: Reason, of proof: Proof) -> Bool {
+        guard mode.forgetsWrites else { return false }
+        return reason == .keyUnknown || (reason == .challengeUnknown && proof.object.count > Self.longestAssertion)
     }
 
     /// Both stored policies enforce everybody, and one of them has `fail_open`.
     func record(_ verdict: Verdict, in app: String) {
         count(verdict.reason.name)
-        let isServedInOutage = app == Fleet.lenientApp && Self.serversOwnFaults.contains(verdict.reason)
+        let isServedInOutage = app == Fleet.lenientApp && verdict.reason.isOutage
         if verdict.allow, !verdict.isVerified, !isServedInOutage {
             report(.allowedAgainstPolicy, "\(verdict.reason.name) in \(app)")
         }

@@ -57,6 +57,12 @@ final class Member {
         guard process?.ending == "exit status 0" else { throw ChaosFailure(description: "\(name) failed") }
     }
 
+    /// Runs a tool beside this member's own process.
+    func run(_ command: [String], on loop: EventLoop) async throws {
+        let tool = try Member(name, in: Files.folder(of: folder))
+        try await tool.runToEnd([Files.findProgram(command[0]) ?? command[0]] + command.dropFirst(), on: loop)
+    }
+
     func restart(after signal: Int32, on loop: EventLoop) async throws {
         send(signal)
         try await loop.wait(for: "\(name) to end") { !isRunning }

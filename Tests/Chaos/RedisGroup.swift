@@ -23,9 +23,11 @@ final class RedisGroup {
     let layout: RedisLayout
     private(set) var nodes: [Member] = []
     private(set) var sentinels: [Member] = []
+    private let minReplicas: Int
     private let loop: EventLoop
 
-    init(_ layout: RedisLayout, in folder: String, on loop: EventLoop) throws {
+    init(_ layout: RedisLayout, minReplicas: Int, in folder: String, on loop: EventLoop) throws {
+        self.minReplicas = minReplicas
         self.layout = layout
         self.loop = loop
         guard let program = Files.findProgram("redis-server") else {
@@ -46,6 +48,7 @@ final class RedisGroup {
             // Without syncing, each write reaches the kernel before its reply, so a killed process loses nothing.
             var lines = [
                 "save \"\"", "appendonly yes", "appendfsync no", "repl-diskless-sync-delay 0", "repl-backlog-size 64mb",
+                "auto-aof-rewrite-percentage 0",
             ]
             if layout == .sentinel, number == 1 { lines.append("replicaof \(nodes[0].host) \(nodes[0].port)") }
             if layout == .cluster {
@@ -65,10 +68,11 @@ final class RedisGroup {
     /// The `redis` group of a configuration.
     var settingsText: String {
         let addresses = sentinels.map { "\($0.endpoint)" }.joined(separator: ", ")
+        let replicas = minReplicas > 0 ? ", min_replicas: \(minReplicas)" : ""
         return switch layout {
         case .single: "{url: 'redis://\(nodes[0].endpoint)'}"
-        case .sentinel: "{sentinel: {addresses: [\(addresses)], master: main}, min_replicas: 1}"
-        case .cluster: "{url: 'redis://\(nodes[0].endpoint)', cluster: true, min_replicas: 1}"
+        case .sentinel: "{sentinel: {addresses: [\(addresses)], master: main}\(replicas)}"
+        case .cluster: "{url: 'redis://\(nodes[0].endpoint)', cluster: true\(replicas)}"
         }
     }
 
@@ -156,7 +160,7 @@ final class RedisGroup {
         ])
     }
 
-    /// The planted fault: now and then a lone Redis forgets its latest writes, as a lossy failover would.
+    /// The planted fault: now and then a lone Redis forgets its latest writes, in a way that no server can notice.
     func rollBack() async {
         let save = """
             redis.call('DEL', 'saved')

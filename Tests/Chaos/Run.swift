@@ -4,6 +4,20 @@ import AttestSystem
 import AttestTools
 import Glibc
 
+/// The raw values are the program's last argument.
+enum Mode: String {
+    /// The servers have their default settings for Redis, and the faults make it forget writes.
+    case defaults = ""
+    /// With `min_replicas`, failovers must lose no enrolment, and a counter must stop a replay by itself.
+    case minReplicas = "--min-replicas"
+    /// Each promise is broken on purpose, and the checker must notice.
+    case plant = "--plant"
+
+    var forgetsWrites: Bool {
+        self == .defaults
+    }
+}
+
 /// One fault at a time, each after the last has healed, until there have been enough faults and calls.
 struct Run: Sendable {
     private static let users = 96
@@ -11,9 +25,9 @@ struct Run: Sendable {
 
     let program: String
     let layout: RedisLayout
+    let mode: Mode
     let calls: Int
     let faults: Int
-    let plantsRollback: Bool
 
     /// With a planted fault, it passes if every kind of violation is caught.
     func perform() throws -> Bool {
@@ -32,7 +46,7 @@ struct Run: Sendable {
     private func perform(in folder: String, on loop: EventLoop) async throws -> Bool {
         let network = Network(folder: folder, loop: loop)
         try await network.start()
-        let redis = try RedisGroup(layout, in: folder, on: loop)
+        let redis = try RedisGroup(layout, minReplicas: mode == .minReplicas ? 1 : 0, in: folder, on: loop)
         let fleet = try Fleet(of: program, on: redis, in: folder, loop: loop)
         defer { for member in fleet.servers + redis.sentinels + redis.nodes { member.send(SIGKILL) } }
         try await redis.start()
@@ -40,7 +54,7 @@ struct Run: Sendable {
         try await fleet.waitUntilServing()
         for app in [Fleet.strictApp, Fleet.lenientApp] { try await fleet.storePolicy(of: app, enforcing: 100) }
         let saboteur = Saboteur(fleet: fleet, redis: redis, network: network)
-        let traffic = Traffic(on: fleet)
+        let traffic = Traffic(on: fleet, mode: mode)
         try await loop.concurrently(Self.users + 1) { task in
             guard task == 0 else {
                 return try await task.isMultiple(of: 4) ? traffic.runInstallations() : traffic.runUsers()
@@ -48,11 +62,12 @@ struct Run: Sendable {
             defer { traffic.stop() }
             try await makeTrouble(with: saboteur, watching: traffic.history)
         }
+        if mode == .plant { try await fleet.pauseEnrolment() }
         let enrolments = try await traffic.checkEnrolments()
         let history = traffic.history
         let outcomes = history.outcomes.sorted { $0.value > $1.value }.map { "\($0) \($1)" }.joined(separator: ", ")
         Console.output.write(
-            "\(layout): \(history.calls) calls, \(history.replays) replays, \(enrolments) enrolments, \(faults) faults\n"
+            "\(layout)\(mode == .defaults ? "" : " " + mode.rawValue): \(history.calls) calls, \(history.replays) replays, \(enrolments) enrolments, \(faults) faults\n"
                 + "  \(outcomes)")
         for violation in History.Violation.allCases {
             let cases = history.violations[violation] ?? []
@@ -64,7 +79,7 @@ struct Run: Sendable {
         guard verified > calls / 10 else {
             throw ChaosFailure(description: "only \(verified) proofs were verified, which is too few to show anything")
         }
-        return history.violations.count == (plantsRollback ? History.Violation.allCases.count : 0)
+        return history.violations.count == (mode == .plant ? History.Violation.allCases.count : 0)
     }
 
     private func makeTrouble(with saboteur: Saboteur, watching history: History) async throws {
@@ -78,7 +93,7 @@ struct Run: Sendable {
             }
         }
         let revocations = RevocationWatch(on: fleet, reportingTo: history)
-        let kinds = Fault.allCases.filter { $0.applies(to: layout) }
+        let kinds = Fault.allCases.filter { $0.applies(to: layout) && (mode.forgetsWrites || !$0.losesWrites) }
         for number in 0..<faults {
             try await wait(forCalls: max(history.calls + 2000, calls * (number + 1) / (faults + 1)))
             let fault = kinds[number % kinds.count]
@@ -89,10 +104,10 @@ struct Run: Sendable {
             try await revocations.endAToken()
             await revocations.askEveryServer()
         }
-        if plantsRollback {
-            // A server that starts without the list of revocations looks like one that does not follow it.
+        if mode == .plant {
+            // A server that starts without any trace of the revocations looks like one that does not follow it.
             try await revocations.endAToken()
-            await redis.nodes[0].ask(on: fleet.loop, "DEL", "attestd:@revocations")
+            await redis.nodes[0].ask(on: fleet.loop, "DEL", "attestd:@revocations", "attestd:@first-revocation")
             try await fleet.servers[0].restart(after: SIGKILL, on: fleet.loop)
             try await fleet.waitUntilServing()
             await revocations.askEveryServer()

@@ -8,13 +8,17 @@ import AttestVerifier
 
 /// Users who enrol and assert on any server, and attackers who replay what they see.
 final class Traffic {
-    let history = History()
+    let history: History
     private let fleet: Fleet
-    private var acknowledged: [(app: String, subject: Subject, key: PublicKey)] = []
+    private let mode: Mode
+    /// Each as it was when it stopped sending.
+    private var acknowledged: [SimulatedUser] = []
     private var isStopped = false
 
-    init(on fleet: Fleet) {
+    init(on fleet: Fleet, mode: Mode) {
         self.fleet = fleet
+        self.mode = mode
+        history = History(mode: mode)
     }
 
     func stop() {
@@ -27,14 +31,10 @@ final class Traffic {
             var user = try SimulatedUser(
                 app: Bool.random() ? Fleet.strictApp : Fleet.lenientApp,
                 device: SimulatedDevice(authority: fleet.authority, appID: Fleet.appID))
-            guard let challenge = await challenge(for: .attest, of: user) else { continue }
-            let request = user.attestation(challenge: challenge)
-            let verdict = await call(AppAttestRPC.attest, request)?.verdict
-            history.record(verdict, of: request.proof, isHonest: true)
-            guard verdict?.isVerified == true else { continue }
-            acknowledged.append((user.app, user.subject, user.device.publicKey))
+            guard await enrol(&user) else { continue }
             var sent: [AssertRequest] = []
             for _ in 0..<Int.random(in: 1...400) where !isStopped { try await takeTurn(&user, sent: &sent) }
+            acknowledged.append(user)
         }
     }
 
@@ -46,27 +46,52 @@ final class Traffic {
                 device: SimulatedDevice(authority: fleet.authority, appID: Fleet.appID))
             guard let admission = await grant(for: app.deviceCall("admission")) else { continue }
             let enrolment = await check(app.enrolment(challenge: admission), by: app, isHonest: true)
-            guard enrolment?.verdict?.isVerified == true, let subject = enrolment?.subject else { continue }
-            acknowledged.append((app.app, subject, app.device.publicKey))
+            guard enrolment?.verdict?.isVerified == true else { continue }
             var sent: [CheckRequest] = []
             for _ in 0..<Int.random(in: 1...200) where !isStopped { try await takeTurn(&app, sent: &sent) }
+            try acknowledge(app)
         }
     }
 
-    /// Call once all is calm.
+    /// Call once all is calm. Every user must get in, with a new key if Redis has forgotten the first.
     func checkEnrolments() async throws -> Int {
-        for user in acknowledged {
-            let request = SubjectRequest(app: user.app, subject: user.subject)
-            var keys: [EnrolledKey]?
-            try await fleet.loop.wait(for: "an answer about a subject") {
-                keys = try? await KeyRPC.explain.call(request, on: fleet.channels[0]).keys
-                return keys != nil
+        for var user in acknowledged {
+            var verdict = try await verdictOnFreshProof(by: &user)
+            if verdict.reason.clientAction == .newKey {
+                history.count("forgotten enrolments")
+                if !mode.forgetsWrites { history.report(.enrolmentLost, "\(user.device.publicKey.id)") }
+                user.device = SimulatedDevice(authority: fleet.authority, appID: Fleet.appID)
+                if await enrol(&user) { verdict = try await verdictOnFreshProof(by: &user) }
             }
-            if keys?.map(\.publicKey) != [user.key] {
-                history.report(.enrolmentLost, "\(user.key.id)")
-            }
+            if !verdict.isVerified { history.report(.lockedOut, "\(verdict.reason.name): \(verdict.detail)") }
         }
         return acknowledged.count
+    }
+
+    // Swift 6.3's optimiser crashes if this is inlined into an async function.
+    @inline(never) private func acknowledge(_ app: SimulatedInstallation) throws {
+        acknowledged.append(try SimulatedUser(app))
+    }
+
+    private func enrol(_ user: inout SimulatedUser) async -> Bool {
+        guard let challenge = await challenge(for: .attest, of: user) else { return false }
+        let request = user.attestation(challenge: challenge)
+        let verdict = await call(AppAttestRPC.attest, request)?.verdict
+        history.record(verdict, of: request.proof, isHonest: true)
+        return verdict?.isVerified == true
+    }
+
+    private func verdictOnFreshProof(by user: inout SimulatedUser) async throws -> Verdict {
+        for _ in 0..<100 {
+            if let challenge = await challenge(for: .assert, of: user),
+                let verdict = await call(AppAttestRPC.assert, user.assertion(challenge: challenge))?.verdict,
+                !verdict.reason.isOutage
+            {
+                return verdict
+            }
+            await fleet.loop.sleep(for: .milliseconds(100))
+        }
+        throw ChaosFailure(description: "the outage goes on after the last fault")
     }
 
     private func takeTurn(_ user: inout SimulatedUser, sent: inout [AssertRequest]) async throws {
@@ -85,8 +110,8 @@ final class Traffic {
         case 0...2: await assert(old, isHonest: false)
         // A new counter over an old challenge.
         case 3...4: await assert(user.assertion(challenge: old.proof.challenge), isHonest: false)
-        // The same assertion where only its counter can stop it.
-        case 5...6:
+        // The same assertion where only its counter can stop it, as in an app with its own challenges.
+        case 5...6 where !mode.forgetsWrites:
             var bare = old
             bare.proof.challenge = []
             await assert(bare, isHonest: false)

@@ -1,6 +1,7 @@
 """flood.py [SECONDS] floods each shipped gateway at 100% enforcement. No unverified request may reach the backend.
 
-The gateways run as they are shipped, so they serve whatever they take for an outage. Everything is on loopback.
+The gateways are set to serve whatever they take for an outage, which shows any that a flood can mislead. Everything is
+on loopback.
 """
 
 import asyncio
@@ -60,7 +61,8 @@ async def flood(name, seconds):
     listener = await asyncio.start_server(backend.serve, "127.0.0.1", 0, backlog=4096)
     with contextlib.closing(listener), development_server() as server:
         ports = ports_of(listener.sockets[0].getsockname()[1], server.address, server.http_address)
-        with running_gateway(GATEWAYS[name], ports) as port, connect(port) as connection:
+        gateway = GATEWAYS[name]
+        with running_gateway(gateway, ports, gateway.to_serve_when_down) as port, connect(port) as connection:
             phone = Phone(server, connection)
             attacks = Attacks(port, phone, speaks_http2=name == "Envoy")
             tasks = [*attacks.all(), browse(port, phone), stall_redis(server.redis_pid)]
@@ -81,7 +83,7 @@ async def flood(name, seconds):
         return f"{unverified} unverified requests reached the backend"
     if recovery != "200":
         return f"an honest request got {recovery} after the flood"
-    if name != "Traefik" and not backend.arrivals[False]:
+    if gateway.to_serve_when_down and not backend.arrivals[False]:
         return "a request that was served unchecked went unnoticed"
     return None
 

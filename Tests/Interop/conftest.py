@@ -1,6 +1,8 @@
+import json
 import signal
 
 import pytest
+import yaml
 from support import Redis, Server, write_config
 
 
@@ -26,6 +28,24 @@ def serve(start, tmp_path):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def develop(start, tmp_path):
+    """Starts a server with the configuration of `serve --dev`, and these changes to it and to its app."""
+    file = tmp_path / ".attestd-dev/attestd.yaml"
+
+    def start_changed(app=None, **settings):
+        if not file.exists():
+            start("--dev", "--listen", "127.0.0.1:0").stop()
+        configuration = yaml.safe_load(file.read_text()) | settings
+        # The stand-in for Apple has ended with the first server.
+        configuration["apps"][0].pop("apple", None)
+        configuration["apps"][0] |= app or {}
+        file.write_text(json.dumps(configuration))
+        return start("--config", str(file))
+
+    return start_changed
 
 
 @pytest.fixture

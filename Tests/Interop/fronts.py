@@ -17,13 +17,6 @@ SITES = {
     "shop.go": [REPOSITORY / ".build/go/shop"],
 }
 EVERY_FRONT = [*GATEWAYS, *SITES]
-# The edit that each file's comment describes. Traefik always denies.
-TO_DENY_WHEN_DOWN = {
-    "Envoy": ("failure_mode_allow: true", "failure_mode_allow: false"),
-    "nginx": ("default @attestd_serve;", "default @attestd_refuse;"),
-    "Caddy": (r"\tvars attestd_when_down serve", "\tvars attestd_when_down refuse"),
-    "Caddy with bodies": (r"\tvars attestd_when_down serve", "\tvars attestd_when_down refuse"),
-}
 
 
 class Echo(BaseHTTPRequestHandler):
@@ -76,7 +69,7 @@ class Fronts:
         threading.Thread(target=self.backend.serve_forever, args=[0.02]).start()
         stack.callback(self.backend.shutdown)
 
-    def phone_behind(self, name, when_down="serve", edits=(), token=None):
+    def phone_behind(self, name, when_down=None, edits=(), token=None):
         start = self.start_gateway if name in GATEWAYS else self.start_site
         port = start(name, when_down, list(edits), token)
         phone = Phone(through(f"127.0.0.1:{port}"), self.folder)
@@ -86,8 +79,8 @@ class Fronts:
     def start_gateway(self, name, when_down, edits, token):
         if not GATEWAYS[name].is_installed:
             pytest.skip("it needs micromamba")
-        if when_down == "deny" and name in TO_DENY_WHEN_DOWN:
-            edits.append(TO_DENY_WHEN_DOWN[name])
+        if when_down == "serve":
+            edits += GATEWAYS[name].to_serve_when_down
         if token:
             edits.append(("CALLER-TOKEN", token))
         ports = ports_of(self.backend.server_port, self.server.address, self.server.logged("listening")["http"])
@@ -95,9 +88,11 @@ class Fronts:
 
     def start_site(self, name, when_down, _, token):
         port = self.stack.enter_context(reserved_port())
-        settings = {"PORT": str(port), "WHEN_DOWN": when_down, "PYTHONPATH": str(REPOSITORY / ".build/python")}
+        settings = {"PORT": str(port), "PYTHONPATH": str(REPOSITORY / ".build/python")}
         settings["ATTESTD_ADDRESS"] = self.server.address
         settings["ATTESTD_URL"] = f"http://{self.server.logged('listening')['http']}"
+        if when_down:
+            settings["WHEN_DOWN"] = when_down
         if token:
             settings["ATTESTD_TOKEN"] = token
         self.stack.enter_context(serving(SITES[name], self.folder, port, settings))

@@ -87,8 +87,8 @@ class Phone:
         self.call("enrol", body=json.dumps(enrolment).encode())
         return self
 
-    def proof(self, method, path, body=b""):
-        challenge = self.call("challenge")["challenge"]
+    def proof(self, method, path, body=b"", challenge=None):
+        challenge = challenge or self.call("challenge")["challenge"]
         text = "\n".join(["attestd-v1", challenge, method, path, hashlib.sha256(body).hexdigest()])
         made = self.simulate("assert", "--client-data", text)
         return {

@@ -44,21 +44,22 @@ def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_a_block_says_what_it_leaves_alone_and_can_reach_it(server, phone):
+def test_a_block_reaches_installations_unless_it_is_told_not_to(server, phone):
     token = phone.token()
     link(server, subject_of(phone), "mallory")
     assert "Check its spelling" in keys(server, "block", "malory").stderr
-    plain = keys(server, "block", "mallory")
+    assert keys(server, "block", "mallory", "--with-installations", "--without-installations").returncode == 2
+    plain = keys(server, "block", "mallory", "--without-installations")
     assert "NOT blocked" in plain.stdout and subject_of(phone) in plain.stdout and not plain.stderr
     assert pay(phone) == VERIFIED
 
-    keys(server, "block", "mallory", "--with-installations", "--note", "charge\x1bbacks")
+    keys(server, "block", "mallory", "--note", "charge\x1bbacks")
     assert pay(phone) == DENIED
     eventually(lambda: phone.send("GET", "/feed", token).outcome == DENIED)
     assert metric(server, "attestd_recent_revocations") == 3
     assert 'linked to "mallory"' in keys(server, "explain", subject_of(phone)).stdout
     assert '"charge\\u{1b}backs", with its installations' in keys(server, "blocks").stdout
-    assert report(server, "block", "mallory")["covers_installations"]
+    assert report(server, "block", "mallory", "--without-installations")["covers_installations"]
 
     keys(server, "unblock", "mallory")
     assert pay(phone) == VERIFIED
@@ -68,10 +69,10 @@ def test_a_block_says_what_it_leaves_alone_and_can_reach_it(server, phone):
 
 def test_lifting_reaches_installations_whose_link_is_gone_and_erasure_leaves_no_name(serve, redis):
     server = serve(redis={"url": redis.start().url})
-    keys(server, "block", "mallory", "--with-installations", "--note", "mallory again")
+    keys(server, "block", "mallory", "--note", "mallory again")
     for number in range(250):
         assert link(server, f"phone-{number}", "mallory", app="shop").account_blocked
-    assert len(report(server, "delete", "mallory")["kept_installations"]) == 100
+    assert len(report(server, "delete", "mallory", "--without-installations")["kept_installations"]) == 100
     listing = keys(server, "blocks", "--json")
     assert len(lines(listing)) == 251 and "mallory" not in listing.stdout
     assert "mallory" not in keys(server, "export", "--all").stdout
@@ -81,7 +82,7 @@ def test_lifting_reaches_installations_whose_link_is_gone_and_erasure_leaves_no_
     assert redis.ask("KEYS", "attestd:shop:prod:*") == ""
 
 
-def test_a_block_as_0_2_0_writes_it_outlasts_that_of_an_account(serve, redis):
+def test_a_block_without_a_cause_outlasts_that_of_an_account(serve, redis):
     server = serve(redis={"url": redis.start().url})
     keys(server, "block", "phone")
     redis.ask("SET", redis.ask("KEYS", "*:blocked:*"), "\x01")
@@ -96,23 +97,53 @@ def test_a_backup_has_blocks_exemptions_and_links(serve, tmp_path):
     server, file = serve(apps=[APP, APP | {"name": "copy"}]), str(tmp_path / "backup.jsonl")
     for installation, account in [("old", "mallory"), ("new", "mallory"), ("own", "caf\u00e9 {1}")]:
         link(server, installation, account, app="shop")
-    keys(server, "block", "mallory", "--with-installations", "--note", "why", "--app", "shop")
+    keys(server, "block", "mallory", "--note", "why", "--app", "shop")
     keys(server, "block", "erased", "--app", "shop")
     keys(server, "delete", "erased", "--app", "shop")
     keys(server, "exempt", "own", "--for", "30d", "--app", "shop")
-    assert report(server, "export", file, "--all", "--app", "shop")["subjects"] == 6
+    assert report(server, "export", file, "--app", "shop")["subjects"] == 6
 
     assert report(server, "import", file, "--dry-run", "--app", "copy")["subjects"] == 6
-    assert keys(server, "export", "--all", "--app", "copy").stdout == ""
+    assert keys(server, "export", "--app", "copy").stdout == ""
     for _ in range(2):
         assert report(server, "import", file, "--app", "copy")["failed"] == 0
-    copy = keys(server, "export", "--all", "--app", "copy").stdout
+    copy = keys(server, "export", "--app", "copy").stdout
     assert sorted(copy.splitlines()) == sorted((tmp_path / "backup.jsonl").read_text().splitlines())
     assert report(server, "explain", "erased", "--app", "copy")["blocked"]
     keys(server, "unblock", "mallory", "--app", "copy")
     assert not report(server, "explain", "old", "--app", "copy")["blocked"]
     altered = keys(server, "import", "-", "--app", "copy", input=copy.replace('"account":"mallory"', '"account":"eve"'))
     assert altered.returncode == 1 and 'not the hash of "eve"' in altered.stderr
+
+
+def test_a_backup_has_the_policies_that_were_updated_and_replaces_none(serve, tmp_path):
+    actions = {"actions": [{"name": "pay"}, {"name": "feed"}], "policy": {"enforce_percent": 0}}
+    server = serve(apps=[APP | actions, APP | actions | {"name": "copy"}, APP | {"name": "bare"}])
+
+    def rollout(*words):
+        return lines(attestd("rollout", *words, "--json", "--address", server.address))[0]
+
+    rollout("set", "--app", "shop", "--admit-percent", "40", "--enforce-percent", "12.5", "--fail-open", "true")
+    ramp = rollout("ramp", "--app", "shop", "--to", "90", "--over", "10d")["policy"]["ramp"]
+    rollout("set", "--app", "shop", "--action", "feed", "--enforce-percent", "7")
+    backup = keys(server, "export", "--app", "shop").stdout
+    assert len(backup.splitlines()) == 2 and keys(server, "export", "--keys-only", "--app", "shop").stdout == ""
+
+    assert "Would set the app's" in keys(server, "import", "-", "--dry-run", "--app", "copy", input=backup).stdout
+    assert "Set the policy of action feed" in keys(server, "import", "-", "--app", "copy", input=backup).stdout
+    restored = rollout("set", "--app", "copy", "--enforce-percent", "20")["previous"]
+    assert (restored["enforce_percent"], restored["fail_open"], restored["ramp"]["ends_at"]) == (
+        12.5,
+        True,
+        ramp["ends_at"],
+    )
+    assert "Kept the app's policy" in keys(server, "import", "-", "--app", "copy", input=backup).stdout
+    assert rollout("status", "--app", "copy")["policy"]["enforce_percent"] == 20
+
+    lacking = keys(server, "import", "-", "--app", "bare", input=backup)
+    assert lacking.returncode == 1 and 'line 2: the policy was not set: the app has no action "feed"' in lacking.stderr
+    damaged = keys(server, "import", "-", "--app", "copy", input=backup.replace('"enforce_percent"', '"enforce"'))
+    assert damaged.returncode == 1 and "is not as attestd keys export writes it" in damaged.stderr
 
 
 def test_an_exemption_is_audited_explained_and_ended(server, phone):
@@ -125,13 +156,16 @@ def test_an_exemption_is_audited_explained_and_ended(server, phone):
     assert phone.send("POST", "/pay").outcome == DENIED
 
 
-def test_erasure_names_the_installations_that_keep_data(server, phone):
+def test_erasure_takes_an_accounts_own_installations_and_their_tokens(server, phone):
     link(server, subject_of(phone), "alice")
-    kept = keys(server, "delete", "alice").stdout
-    assert subject_of(phone) in kept and "--with-installations" in kept
+    assert subject_of(phone) in keys(server, "delete", "alice", "--without-installations").stdout
+    token = phone.token()
     link(server, subject_of(phone), "alice")
-    assert report(server, "delete", "alice", "--with-installations")["erased_installations"] == [subject_of(phone)]
+    assert report(server, "delete", "alice")["erased_installations"] == [subject_of(phone)]
     assert pay(phone) == (403, "denied", "NEW_KEY")
+    eventually(lambda: phone.send("GET", "/feed", token).outcome == (403, "denied", "NEW_TOKEN"))
+    (phone.folder / f"{phone.installation}.json").unlink()
+    assert phone.send("GET", "/feed", phone.enrol().token()).outcome == VERIFIED
 
 
 def test_explain_shows_a_token_that_meets_its_limit(server, phone, tmp_path):

@@ -99,7 +99,7 @@ def test_a_device_cannot_pass_for_an_outage(phone_behind, name):
 
 
 @pytest.mark.parametrize("name", EVERY_FRONT)
-@pytest.mark.parametrize("when_down", ["serve", "deny"])
+@pytest.mark.parametrize("when_down", ["serve", None])
 def test_the_operator_chooses_what_happens_when_attestd_is_down(phone_behind, server, name, when_down):
     phone = phone_behind(name, when_down)
     assert server.stop() == 0
@@ -113,7 +113,7 @@ def test_the_operator_chooses_what_happens_when_attestd_is_down(phone_behind, se
 
 @pytest.mark.parametrize("name", ["nginx", "Envoy", "Caddy", "Caddy with bodies"])
 def test_a_signed_body_reaches_the_backend_whole_while_attestd_is_down(phone_behind, server, name):
-    phone = phone_behind(name).enrol()
+    phone = phone_behind(name, "serve").enrol()
     body = bytes(range(256)) * 2000
     proof = phone.proof("POST", "/pay", body)
     assert server.stop() == 0

@@ -187,7 +187,7 @@ def test_rollout_check_and_set_say_what_is_in_the_way(start, tmp_path):
     report = json.loads(rollout("check", "--json").stdout)
     advice = "\n".join(report["advice"])
     assert not report["ready"] and {row["action"] for row in report["actions"]} == {"feed", "pay"}
-    assert 'From release "1.0"' in advice and '"2.0"' not in advice and "when attestd is down" in advice
+    assert 'From release "1.0"' in advice and '"2.0"' not in advice and "while attestd is down" in advice
     assert rollout("check", "--threshold", "50%").returncode == 0
     assert "the app is not ready. For action" in rollout("set", "--enforce-percent", "5").stderr
     assert rollout("set", "--enforce-percent", "1").stderr == ""

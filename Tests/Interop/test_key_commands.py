@@ -49,7 +49,8 @@ def test_an_import_names_bad_rows_goes_on_and_can_be_repeated(server, table):
 def test_an_export_moves_to_another_app_unchanged(serve, table, tmp_path):
     server, path = serve(apps=[APP, APP | {"name": "copy"}]), tmp_path / "keys.jsonl"
     keys(server, "import", table, "--app", "shop")
-    assert report(server, "export", str(path), "--app", "shop") == {"app": "shop", "exported": 1498, "unreadable": 0}
+    summary = {"app": "shop", "exported": 1498, "subjects": 0, "policies": 0, "unreadable": 0}
+    assert report(server, "export", str(path), "--app", "shop") == summary
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert keys(server, "import", "-", "--app", "copy", input=path.read_text()).returncode == 0
     assert sorted(keys(server, "export", "--app", "copy").stdout.splitlines()) == sorted(path.read_text().splitlines())

@@ -131,7 +131,7 @@ def test_a_block_that_has_left_the_recent_revocations_still_stops_an_issuers_tok
     first = launch_with_issuer(**settings)
     blocked, other = (Phone(None, tmp_path) for _ in range(2))
     keys(first, "block", f"installation:{blocked.installation}")
-    redis.ask("DEL", "attestd:@revocations")
+    redis.ask("DEL", "attestd:@revocations", "attestd:@first-revocation")
     blocked.front = other.front = through_http(launch_with_issuer(**settings))
     token = issuer.token()
     eventually(lambda: reason(other, token) == "OK")
@@ -145,6 +145,29 @@ def test_a_cached_token_ends_with_the_key_that_the_issuer_has_dropped(server, is
     new = issuer.token(key=issuer.keys["second"], header={"kid": "second"})
     eventually(lambda: reason(client, new) == "OK")
     assert reason(client, old) == "NEW_TOKEN"
+
+
+def test_an_empty_key_set_withdraws_the_issuers_keys(server, issuer, tmp_path):
+    client, old = Phone(through_http(server), tmp_path), issuer.token()
+    unknown = issuer.token(header={"kid": "unknown"})
+    issuer.keys = {}
+    eventually(lambda: reason(client, unknown) and reason(client, old) == "NEW_TOKEN")
+    assert "all of its tokens are refused" in eventually(lambda: server.logged("provider's keys"))["cause"]
+
+
+def test_a_key_set_that_is_too_large_is_named(launch_with_issuer, issuer):
+    issuer.keys = dict.fromkeys(map(str, range(65)), issuer.keys["first"])
+    server = launch_with_issuer()
+    assert "it has 65 keys" in eventually(lambda: server.logged("provider's keys"))["cause"]
+
+
+def test_erasure_ends_a_vouched_token(server, tmp_path):
+    client = Phone(through_http(server), tmp_path)
+    token = vouch(server, client)
+    assert client.send("GET", "/feed", token).status == 204
+    keys(server, "delete", f"installation:{client.installation}")
+    eventually(lambda: client.send("GET", "/feed", token).outcome == (403, "denied", "NEW_TOKEN"))
+    eventually(lambda: client.send("GET", "/feed", vouch(server, client)).status == 204)
 
 
 def test_a_redirect_is_a_failed_fetch_with_a_metric(launch_with_issuer, issuer, tmp_path):

@@ -9,11 +9,17 @@ from cryptography import x509
 from support import APP, REPOSITORY, attestd, eventually, free_port, import_keys, metric
 
 
-def test_risks_to_the_data_are_named_at_start(serve, launch):
-    server = serve(redis={"url": launch("--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru").url})
-    assert server.logged("may evict")["policy"] == "allkeys-lru" and server.logged("no persistence")
-    server = serve(redis={"url": launch("--appendonly", "yes").url})
-    assert not server.logged("may evict") and not server.logged("no persistence")
+def test_a_redis_that_would_evict_keys_is_refused_until_that_is_mended(serve, launch):
+    store = launch("--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru")
+    server = serve(redis={"url": store.url})
+    assert re.search("allkeys-lru.*set maxmemory-policy noeviction", server.logged("not ready")["cause"])
+    store.ask("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+    eventually(lambda: metric(server, "attestd_ready"))
+
+
+def test_a_redis_without_an_append_only_file_is_named_at_start(serve, launch):
+    assert serve(redis={"url": launch().url}).logged("no persistence")
+    assert not serve(redis={"url": launch("--appendonly", "yes").url}).logged("no persistence")
 
 
 def test_a_replica_is_not_taken_for_a_primary(serve, launch):
@@ -56,6 +62,17 @@ def one_node_cluster(launch, *flags):
     node.ask("CLUSTER", "ADDSLOTSRANGE", "0", "16383")
     eventually(lambda: "cluster_state:ok" in node.ask("CLUSTER", "INFO"))
     return node
+
+
+def test_the_switch_reaches_every_server_while_the_announcements_are_down(serve, launch):
+    node = one_node_cluster(launch, "--cluster-require-full-coverage", "no")
+    apps = [APP | {"name": f"app-{n}", "actions": [{"name": f"a{k}"} for k in range(60)]} for n in range(40)]
+    first, second = (serve(redis={"url": node.url, "cluster": True}, apps=apps) for _ in range(2))
+    lost = ["attestd:@policy-changes", "attestd:app-0:policy"]
+    node.ask("CLUSTER", "DELSLOTS", *(node.ask("CLUSTER", "KEYSLOT", name) for name in lost))
+    assert attestd("rollout", "shadow", "--app", "app-0", "--address", first.address).returncode == 1
+    assert attestd("rollout", "shadow", "--app", "app-39", "--address", first.address).returncode == 0
+    eventually(lambda: metric(second, 'attestd_policy{app="app-39",field="enforce_percent"}') == 0)
 
 
 def tls_flags(identity, authority, port):

@@ -9,6 +9,8 @@ export interface Outcome {
   isDenied: boolean;
   recovery: Recovery | undefined;
   retryAfter: number | undefined;
+  /** For how many seconds the server has verified nothing over the proof's challenge. */
+  staleFor: number | undefined;
   /** Whether a cache may have kept it from an earlier request. Release 0.2.0 lets caches keep advice on what it serves. */
   isCacheable: boolean;
 }
@@ -18,12 +20,16 @@ export function outcomeOf({ headers }: Response): Outcome {
   const isDenied = headers.get("App-Attest-Result") === "denied";
   // A shared cache says how old its copy is, and one that revalidates keeps the headers that the server leaves out.
   const isAboutAnotherProof = Number(headers.get("Age")) > 0 || isVerified;
-  const wait = headers.get("Retry-After") ?? "";
   return {
     isVerified,
     isDenied,
     recovery: isAboutAnotherProof ? undefined : recoveries.find((name) => name === headers.get("App-Attest-Action")),
-    retryAfter: /^\d+$/.test(wait) ? Number(wait) : undefined,
+    retryAfter: wholeSeconds(headers.get("Retry-After")),
+    staleFor: wholeSeconds(headers.get("App-Attest-Stale-For")),
     isCacheable: !isDenied && !headers.get("Cache-Control")?.includes("no-store"),
   };
+}
+
+function wholeSeconds(text: string | null): number | undefined {
+  return text !== null && /^\d+$/.test(text) ? Number(text) : undefined;
 }

@@ -1,5 +1,5 @@
 import type { Outcome, Recovery } from "./outcome.js";
-import { sleep } from "./waiting.js";
+import { type Clock, sleep } from "./waiting.js";
 
 const limit = 2;
 /** If the server asks for a longer wait, the denial goes back to the caller instead. */
@@ -8,19 +8,33 @@ const longestWait = 5;
 /** Decides whether one denied request is sent again. That happens once for each kind of recovery, and twice at most. */
 export class RetryPolicy {
   private readonly tried = new Set<Recovery>();
+  private readonly firstSentAt: number;
 
-  constructor(private readonly isSafeToRepeat: boolean) {}
+  /** Make it just before the request is first sent. */
+  constructor(
+    private readonly isSafeToRepeat: boolean,
+    private readonly clock: Clock,
+  ) {
+    this.firstSentAt = clock.now();
+  }
 
   /** Says whether to send the request again, after the wait that the server has asked for. */
-  async allowsAnother({ isDenied, recovery, retryAfter }: Outcome): Promise<boolean> {
+  async allowsAnother({ isDenied, recovery, retryAfter, staleFor }: Outcome): Promise<boolean> {
     if (!isDenied || !recovery || this.tried.has(recovery) || this.tried.size >= limit) return false;
     // A proxy's copy of a request that was already served gets one of these two, so they do not show that it was not.
-    const mayHaveBeenServed = recovery === "NEW_CHALLENGE" || recovery === "RETRY_LATER";
+    const mayHaveBeenServed = (recovery === "NEW_CHALLENGE" && !this.cameAfter(staleFor)) || recovery === "RETRY_LATER";
     if (mayHaveBeenServed && !this.isSafeToRepeat) return false;
     this.tried.add(recovery);
     if (recovery !== "RETRY_LATER") return true;
     if (retryAfter === undefined || retryAfter > longestWait) return false;
     await sleep(retryAfter);
     return true;
+  }
+
+  /** Whether the request was first sent after its challenge had ended, so that no copy of it can have been served. */
+  private cameAfter(staleFor: number | undefined): boolean {
+    const elapsed = this.clock.now() - this.firstSentAt;
+    // A clock that was set back says nothing.
+    return staleFor !== undefined && elapsed >= 0 && elapsed < staleFor;
   }
 }

@@ -19,7 +19,7 @@ export class Session {
 
   constructor(
     options: Options,
-    clock: Clock = systemClock,
+    private readonly clock: Clock = systemClock,
     /** The longest that a request waits for a key, a challenge and a token, and again for a signature. */
     private readonly timeoutSeconds = 5,
   ) {
@@ -53,8 +53,8 @@ export class Session {
 
   private async sendWithProof(request: AppRequest, init: AttestedInit): Promise<Response> {
     const { report } = this.installation;
-    const retries = new RetryPolicy(request.isSafeToRepeat);
     let proof = await this.proofFor(request, init);
+    const retries = new RetryPolicy(request.isSafeToRepeat, this.clock);
     if (!proof) report("sent_without_proof");
     for (;;) {
       const response = await this.attempt(request, init, proof);

@@ -44,8 +44,9 @@ spec:
           name: attestd
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
-            # When attestd is down, true serves the request unchecked, and false answers 503.
-            failure_mode_allow: true
+            # When attestd is down, false answers 503, and true serves the request unchecked.
+            # Serve only while you are in shadow mode.
+            failure_mode_allow: false
             status_on_error: {code: ServiceUnavailable}
             with_request_body: {max_request_bytes: 65536, allow_partial_message: true, pack_as_bytes: true}
             encode_raw_headers: true

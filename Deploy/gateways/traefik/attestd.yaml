@@ -63,7 +63,7 @@ http:
         accessControlAllowHeaders:
           [Authorization, Content-Type, App-Attest-Installation, App-Attest-Assertion, App-Attest-Key-Id,
            App-Attest-Challenge, App-Attest-Token, App-Attest-Unsupported, App-Attest-Client, X-Firebase-AppCheck]
-        accessControlExposeHeaders: [App-Attest-Result, App-Attest-Action, Retry-After]
+        accessControlExposeHeaders: [App-Attest-Result, App-Attest-Action, App-Attest-Stale-For, Retry-After]
         accessControlMaxAge: 7200
         addVaryHeader: true
     attestd-introduce:

@@ -43,7 +43,7 @@ actor Prover {
     let timeoutSeconds: TimeInterval
     private let keeper: KeyKeeper
     private let calls: DeviceCalls
-    private let clock: @Sendable () -> TimeInterval
+    nonisolated let clock: @Sendable () -> TimeInterval
     private let tokens: SharedGrant<String>
     private let challenges: SharedGrant<Challenge>
     /// The device signs for one request at a time, so that counters are in the order of the places in `window`.

@@ -21,6 +21,8 @@ public struct RequestProof: Sendable {
     /// Nil if the request goes without one.
     let proof: Prover.Proof?
     let retries: RetryPolicy
+    /// When the request's first proof was handed out, on the session's clock.
+    let firstSentAt: TimeInterval
 }
 
 extension AttestedSession {
@@ -43,7 +45,8 @@ extension AttestedSession {
         let proof = try await makeProof(of: kind, for: request)
         if proof == nil { keeper.report(.sentWithoutProof) }
         return RequestProof(
-            headers: await headers(with: proof), request: request, kind: kind, proof: proof, retries: retries)
+            headers: await headers(with: proof), request: request, kind: kind, proof: proof, retries: retries,
+            firstSentAt: prover.clock())
     }
 
     /// Takes the headers of the response. Returns another proof if the request should be sent again with that.
@@ -66,8 +69,10 @@ extension AttestedSession {
         if outcome.recovery == .signRequest { rememberToSign(attempt.request) }
 
         var retries = attempt.retries
+        let wasNeverServed = outcome.staleFor.map { $0 > prover.clock() - attempt.firstSentAt } ?? false
         guard outcome.isDenied, let recovery = outcome.recovery, attempt.request.httpBodyStream == nil,
-            try await retries.allowAnother(after: recovery, retryAfter: outcome.retryAfter),
+            try await retries.allowAnother(
+                after: recovery, retryAfter: outcome.retryAfter, wasNeverServed: wasNeverServed),
             let next = try await makeProof(of: attempt.kind, for: attempt.request)
         else { return nil }
         if recovery == .newKey, next.keyID == sent.keyID {
@@ -77,7 +82,7 @@ extension AttestedSession {
         keeper.report(.sentAgain)
         return RequestProof(
             headers: await headers(with: next), request: attempt.request, kind: attempt.kind, proof: next,
-            retries: retries)
+            retries: retries, firstSentAt: attempt.firstSentAt)
     }
 
     private func makeProof(of kind: ProofKind, for request: URLRequest) async throws -> Prover.Proof? {

@@ -153,7 +153,7 @@ function block(target) {
     ],
     verb: "Block",
     apply: async (note) => {
-      await call("KeyService/BlockSubject", { ...target, withInstallations: reach.checked, note });
+      await call("KeyService/BlockSubject", { ...target, withoutInstallations: !reach.checked, note });
       return "The user is blocked.";
     },
   });
@@ -227,7 +227,7 @@ function erase(target) {
     verb: "Erase",
     lacksNote: true,
     apply: async () => {
-      const erased = await call("KeyService/DeleteSubject", { ...target, withInstallations: reach.checked });
+      const erased = await call("KeyService/DeleteSubject", { ...target, withoutInstallations: !reach.checked });
       const kept = erased.keptInstallations
         ? ` These installations keep their data: ${erased.keptInstallations.join(", ")}`
         : "";

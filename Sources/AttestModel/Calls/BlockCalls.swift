@@ -7,7 +7,7 @@ package struct BlockSubjectRequest: Equatable, Sendable {
     package let note: String
     package let withInstallations: Bool
 
-    package init(app: String, subject: Subject, lifts: Bool, note: String, withInstallations: Bool = false) {
+    package init(app: String, subject: Subject, lifts: Bool, note: String, withInstallations: Bool = true) {
         self.app = app
         self.subject = subject
         self.lifts = lifts

@@ -3,7 +3,7 @@ package struct DeleteSubjectRequest: Equatable, Sendable {
     package let subject: Subject
     package let withInstallations: Bool
 
-    package init(app: String, subject: Subject, withInstallations: Bool = false) {
+    package init(app: String, subject: Subject, withInstallations: Bool = true) {
         self.app = app
         self.subject = subject
         self.withInstallations = withInstallations

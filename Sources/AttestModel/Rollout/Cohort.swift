@@ -36,7 +36,7 @@ extension Policy {
         case .ok: true
         case .keyRevoked, .subjectBlocked: false
         case .unsupported where allowsUnsupported: true
-        case .storeUnavailable where failsOpen, .overloaded where failsOpen: true
+        case _ where reason.isOutage && failsOpen: true
         default: cohort != .enforced
         }
     }
@@ -44,8 +44,8 @@ extension Policy {
     /// Whether enforcing everyone would deny it for a fault of the app's. What an operator or an outage causes is not one.
     package func wouldDeny(_ reason: Reason) -> Bool {
         switch reason {
-        case .storeUnavailable, .overloaded, .keyRevoked, .subjectBlocked: false
-        default: !allows(reason, in: .enforced)
+        case .keyRevoked, .subjectBlocked: false
+        default: !reason.isOutage && !allows(reason, in: .enforced)
         }
     }
 

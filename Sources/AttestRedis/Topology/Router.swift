@@ -50,6 +50,11 @@ final class Router {
         discovery.hostNames[endpoint]
     }
 
+    /// What every server calls this node of a Cluster, however it spells the address. Nil behind Sentinel.
+    func nodeName(of endpoint: Endpoint) -> String? {
+        isCluster ? discovery.nodeIDs[endpoint] ?? "\(endpoint)" : nil
+    }
+
     func send(_ pending: PendingReply) {
         let slot = isCluster ? pending.command.slot : 0
         if let node = owners[slot] {

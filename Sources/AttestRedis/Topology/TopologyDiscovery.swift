@@ -25,6 +25,7 @@ final class TopologyDiscovery {
     private var answers: [Endpoint: Answer] = [:]
     private var primaries: Set<Endpoint> = []
     private(set) var hostNames: [Endpoint: String] = [:]
+    private(set) var nodeIDs: [Endpoint: String] = [:]
 
     init(_ settings: RedisSettings, on loop: EventLoop) {
         self.loop = loop
@@ -81,7 +82,8 @@ final class TopologyDiscovery {
     }
 
     private func updateMembers() {
-        let views = answers.values.map(\.view)
+        let views = answers.values.sorted { $0.round > $1.round }.map(\.view)
+        nodeIDs = views.reduce(into: [:]) { $0.merge($1.nodeIDs) { newer, _ in newer } }
         hostNames = views.reduce(into: [:]) { $0.merge($1.hostNames) { name, _ in name } }
         let members = Set(seeds + views.flatMap(\.members))
         for source in sources where !members.contains(source.endpoint) { source.close() }

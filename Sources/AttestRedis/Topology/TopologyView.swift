@@ -22,6 +22,7 @@ struct TopologyView {
     var members: [Endpoint] = []
     /// The names that nodes announce beside their addresses.
     var hostNames: [Endpoint: String] = [:]
+    var nodeIDs: [Endpoint: String] = [:]
 }
 
 extension TopologyView {
@@ -42,6 +43,7 @@ extension TopologyView {
             for node in parts[2...].compactMap({ NodeEntry($0, from: source) }) {
                 members.append(node.endpoint)
                 hostNames[node.endpoint] = node.hostName
+                nodeIDs[node.endpoint] = node.id
             }
         }
     }

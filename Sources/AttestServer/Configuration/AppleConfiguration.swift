@@ -7,7 +7,10 @@ extension AppleSettings {
     init(_ group: Setting, for environment: AppEnvironment) throws(ConfigurationError) {
         let section = try Section(
             group,
-            allowing: ["team_id", "key_id", "private_key_file", "risk_url", "device_check_url", "refreshes_per_second"])
+            allowing: [
+                "team_id", "key_id", "private_key_file", "risk_url", "device_check_url", "refreshes_per_second",
+                "claims_at_once",
+            ])
         let teamID = try section.required("team_id").appleID()
         let keyID = try section.required("key_id").appleID()
         let credentials = try section.required("private_key_file").file {
@@ -17,6 +20,7 @@ extension AppleSettings {
         riskOrigin = try section["risk_url"]?.origin() ?? riskOrigin
         deviceCheckOrigin = try section["device_check_url"]?.origin() ?? deviceCheckOrigin
         refreshesPerSecond = try section["refreshes_per_second"]?.integer(in: 0...10_000) ?? refreshesPerSecond
+        claimsAtOnce = try section["claims_at_once"]?.integer(in: 1...10_000) ?? claimsAtOnce
     }
 }
 

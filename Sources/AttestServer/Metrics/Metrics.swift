@@ -185,6 +185,9 @@ struct Metrics {
         for cause in RedisFailure.Refusal.allCases { page.add(refusals[cause] ?? 0, ["cause": cause.rawValue]) }
         page.begin("gauge", "attestd_data_loss_timestamp_seconds", "When Redis was last seen to have lost data, or 0.")
         page.add(Int(incidents.losses.lastReportedAt?.timeIntervalSince1970 ?? 0))
+        page.begin("counter", "attestd_ended_eras_total", "Times that Redis may have forgotten a write, by cause.")
+        let endedEras = incidents.losses.endedEras
+        for cause in Era.Cause.allCases { page.add(endedEras[cause] ?? 0, ["cause": cause.name]) }
         page.begin("gauge", "attestd_reload_failed", "1 if the last reload of the configuration was refused.")
         page.add(incidents.hasLastReloadFailed.withLock { $0 } ? 1 : 0)
         page.begin("gauge", "attestd_log_stall_seconds", "How long the log has been waiting for its reader.")

@@ -32,7 +32,8 @@ final class App {
         // Each environment has its own failures in Redis.
         let keptFailures = old?.settings.environment == settings.environment ? old?.decider.failures : nil
         let failures = keptFailures ?? FailureLog(store: stores.failures, tally: tally, clock: lane.clock)
-        decider = Decider(policies: policies, exemptions: stores.exemptions, tally: tally, failures: failures)
+        decider = Decider(
+            policies: policies, exemptions: stores.exemptions, tally: tally, failures: failures, clock: lane.clock)
         history = old?.history ?? HistoryRecorder(store: stores.history, clock: lane.clock)
 
         challenges = ChallengeIssuer(

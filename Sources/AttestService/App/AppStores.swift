@@ -20,7 +20,7 @@ final class AppStores {
         let redis = lane.redis
         keyspace = Keyspace(prefix: lane.shared.prefix, app: app.name, environment: app.environment)
         keys = KeyStore(redis: redis, keyspace: keyspace)
-        counters = CounterStore(redis: redis, keyspace: keyspace, clock: lane.clock)
+        counters = CounterStore(redis: redis, keyspace: keyspace, clock: lane.clock) { lane.eras.current?.watch }
         challenges = ChallengeStore(redis: redis, keyspace: keyspace, clock: lane.clock)
         admissions = AdmissionBuckets(redis: redis, keyspace: keyspace)
         blocks = BlockStore(redis: redis, keyspace: keyspace)

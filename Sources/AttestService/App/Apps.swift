@@ -41,6 +41,11 @@ package final class Apps {
         replace(with: shared)
     }
 
+    /// From now on a new connection is compared with the era at once, so that no device has to be the first to notice.
+    package func watchConnections() {
+        redis.whenConnected = { [weak self] in self?.lane.eras.afterNextRead { _ in } }
+    }
+
     package var names: [String] {
         all.map(\.settings.name)
     }
@@ -116,15 +121,17 @@ package final class Apps {
         return await PolicyFollower(unread, on: lane).synchronize()
     }
 
-    /// Reads the policies, the challenge secrets and the revocations, for all lanes. Returns the failure if a policy
+    /// Reads the era, the policies and the revocations, for all lanes. Returns the failure if a policy
     /// was not read.
     @discardableResult
     package func synchronize() async -> StoreUnavailable? {
         for keys in shared.issuerKeys.values { keys.fetchIfDue(on: lane) }
-        await lane.challengeSecrets.synchronize()
+        await lane.eras.synchronize()
         let failure = await policies.synchronize()
+        let revocations = RevocationFollower(
+            log: lane.revocationLog, known: shared.revocations, clock: shared.clock, serverLog: shared.log)
         // Until this has succeeded once, tokens meet an outage. From then on, what was last read holds.
-        try? await RevocationFollower(log: lane.revocationLog, known: shared.revocations).synchronize()
+        try? await revocations.synchronize()
         return failure
     }
 

@@ -9,7 +9,7 @@ final class LaneContext {
     let redis: RedisClient
     let pool: WorkerPool
     let clock: WallClock
-    let challengeSecrets: ChallengeSecretKeeper
+    let eras: EraKeeper
     let revocationLog: RevocationLog
 
     init(_ shared: Apps.Shared, redis: RedisClient, pool: WorkerPool) {
@@ -17,7 +17,7 @@ final class LaneContext {
         self.redis = redis
         self.pool = pool
         clock = shared.clock
-        challengeSecrets = ChallengeSecretKeeper(of: shared, redis: redis, on: pool.loop)
+        eras = EraKeeper(of: shared, redis: redis)
         revocationLog = RevocationLog(redis: redis, prefix: shared.prefix, capacity: shared.revocations.capacity)
     }
 

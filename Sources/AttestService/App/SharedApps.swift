@@ -43,13 +43,15 @@ extension Apps {
             // An authority remembers the tokens that it has checked, so it stays unless its keys or issuer change.
             didSet { if tokens == oldValue { tokens = oldValue } }
         }
+        /// Nil unless Redis is the private one.
+        package var dataFolder: String?
         let prefix: String
         let verifyAt: Date?
         let clock: WallClock
         let log: Log
         let losses: DataLossLog
         let http = HTTPClient()
-        let challengeKeyring = SharedValue(ChallengeKeyring())
+        let era = SharedValue<KnownEra?>(nil)
         let publicKeys = PublicKeyCache()
         let tokenLimiter = SharedMinuteLimiter()
         let revocations = Revocations()

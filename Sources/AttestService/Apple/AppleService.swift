@@ -49,20 +49,12 @@ package final class AppleService {
 
     package func claimOffer(_ request: ClaimOfferRequest, for call: CallContext) async throws(CallFailure) -> OfferClaim
     {
-        let clock = try apps.named(request.device.app, for: call).lane.clock
+        let app = try apps.named(request.device.app, for: call)
         guard request.bit <= 1 else { throw .invalidArgument("bit must be 0 or 1, and is \(request.bit)") }
-        let offer = request.bit == 0 ? \DeviceBits.bit0 : \.bit1
-        let token = request.device.token
-        return try await askApple(about: request.device, for: call) { (apple) async throws(AppleFailure) in
-            guard var bits = try await apple.bits(of: token, for: call.lifetime) else { return .tokenInvalid }
-            if bits[keyPath: offer], !bits.haveLapsed(afterMonths: request.resetAfterMonths, at: clock.now) {
-                return .alreadyClaimed
-            }
-            // With nobody to hear the answer, the device would lose its offer without getting it.
-            guard !call.lifetime.isOver else { throw .unavailable("the caller has gone") }
-            bits[keyPath: offer] = true
-            return try await apple.set(bits, of: token, for: call.lifetime) ? .granted : .tokenInvalid
-        }
+        guard let apple = app.apple else { throw .noCredentials(in: app) }
+        let permit = try calls.admit()
+        defer { permit.release() }
+        return try await ClaimFlow(request, at: apple, on: app.lane, for: call.lifetime).run()
     }
 
     package func refreshRisk(_ request: RefreshRiskRequest, for call: CallContext) async throws(CallFailure)
@@ -97,11 +89,15 @@ package final class AppleService {
         guard let apple = app.apple else { throw .noCredentials(in: app) }
         let permit = try calls.admit()
         defer { permit.release() }
-        do {
-            return try await ask(apple)
-        } catch {
-            throw CallFailure(error)
-        }
+        return try await askingApple { () async throws(AppleFailure) in try await ask(apple) }
+    }
+}
+
+func askingApple<Value>(_ ask: () async throws(AppleFailure) -> Value) async throws(CallFailure) -> Value {
+    do {
+        return try await ask()
+    } catch {
+        throw CallFailure(error)
     }
 }
 

@@ -4,6 +4,7 @@ import AttestNetworking
 import AttestStore
 import AttestSystem
 import AttestVerifier
+import FoundationEssentials
 
 /// One `Assert` call, as five steps. Each adds to `AssertionFacts`, which alone decides the outcome.
 ///
@@ -19,6 +20,7 @@ final class AssertFlow: Job, @unchecked Sendable {
     private let request: AssertRequest
     private let scope: RequestScope
     private let completion: Completion
+    private let challengeKind: ChallengeSigner.Kind?
 
     private var facts: AssertionFacts
     /// If no worker has begun it by then, it ends as overloaded.
@@ -64,6 +66,7 @@ final class AssertFlow: Job, @unchecked Sendable {
         self.scope = scope
         self.call = call
         self.completion = completion
+        challengeKind = ChallengeSigner.Kind(of: request.proof.challenge)
         let claim = AssertionFacts.Claim(
             keyID: keyID, subject: request.proof.subject, challenge: request.proof.challenge, rules: app.rules,
             assertionsPerMinute: app.policies.own.current.assertionsPerKeyPerMinute)
@@ -111,34 +114,45 @@ final class AssertFlow: Job, @unchecked Sendable {
         return publicKey
     }
 
-    // MARK: 3. On the loop, check a reusable challenge
+    // MARK: 3. On the loop, check the challenge against the era
 
     func finish() {
         guard !call.isOver else { return completion(.failure(.abandoned)) }
         guard case .success(let verified) = facts.signature else { return conclude() }
-        guard hasReusableChallenge else { return spend(verified.counter) }
+        guard let challengeKind else { return spend(verified.counter, watchedBy: nil) }
         let proof = request.proof
-        if let isLive = app.challenges.checkReusable(proof.challenge, of: proof.subject) {
-            return spend(verified.counter, if: .success(isLive))
-        }
-        app.challenges.checkAfterReadingSecrets(proof.challenge, of: proof.subject) { [self] isLive in
+        let standing = app.challenges.standing(of: proof.challenge, as: challengeKind, for: proof.subject)
+        guard case .undecided = standing else { return spend(verified.counter, given: .success(standing)) }
+        app.challenges.standingAfterReadingEra(of: proof.challenge, as: challengeKind, for: proof.subject) { [self] in
             guard !call.isOver else { return completion(.failure(.abandoned)) }
-            spend(verified.counter, if: isLive)
+            spend(verified.counter, given: $0)
         }
     }
 
-    private func spend(_ counter: UInt32, if isChallengeLive: Result<Bool, StoreUnavailable>) {
-        facts.challenge = isChallengeLive
-        if case .success(true) = isChallengeLive { spend(counter) } else { conclude() }
+    private func spend(_ counter: UInt32, given standing: Result<ChallengeSigner.Standing, StoreUnavailable>) {
+        switch standing {
+        case .success(.live(let watch)):
+            spend(counter, watchedBy: watch)
+        case .success(.ended(let at)):
+            // The counter is used all the same, or fail_open would serve one proof again and again.
+            facts.challenge = .ended(at: at)
+            spend(counter, watchedBy: nil)
+        case .success(.invalid), .success(.undecided):
+            facts.challenge = .invalid
+            conclude()
+        case .failure(let outage):
+            facts.challenge = .unknown(outage)
+            conclude()
+        }
     }
 
     private var hasReusableChallenge: Bool {
-        ReusableChallenges.isOfThisKind(request.proof.challenge)
+        challengeKind == .reusable
     }
 
     // MARK: 4. In Redis, use up the counter and a one-time challenge
 
-    private func spend(_ counter: UInt32) {
+    private func spend(_ counter: UInt32, watchedBy watch: EraWatch?) {
         let proof = request.proof
         var step = CounterStep(of: facts.claim.keyID, heldBy: proof.subject, to: counter)
         step.window = app.rules.settings.counterWindow
@@ -149,11 +163,27 @@ final class AssertFlow: Job, @unchecked Sendable {
         let needsStoredChallenge = request.wantsNextChallenge && !hasReusableChallenge
         let nextChallenge = needsStoredChallenge ? app.challenges.storeNextChallenge(for: proof.subject) : nil
 
-        Spending.start(step, keyWasRead: cachedKey == nil, in: app.stores) { [self] counter, challenge in
+        Spending.start(step, keyWasRead: cachedKey == nil, watchedBy: watch, in: app.stores) { [self] counter, spent in
             facts.counter = counter
-            facts.challenge = challenge
+            if watch?.end != nil, counter.vouchesForKey { return concludeInEndedEra() }
+            if facts.challenge == .live { facts.challenge = spent }
             guard let nextChallenge else { return conclude() }
             nextChallenge.whenSettled { self.conclude(storedChallenge: nextChallenge.outcome) }
+        }
+    }
+
+    /// The era has ended while the proof was being spent, so Redis's word that it was fresh counts for nothing.
+    private func concludeInEndedEra() {
+        let proof = request.proof
+        let kind = challengeKind ?? .oneTime
+        app.challenges.standingAfterReadingEra(of: proof.challenge, as: kind, for: proof.subject) { [self] standing in
+            facts.challenge =
+                switch standing {
+                case .success(.ended(let at)): .ended(at: at)
+                case .success: .unknown(.eraInDoubt)
+                case .failure(let outage): .unknown(outage)
+                }
+            conclude()
         }
     }
 

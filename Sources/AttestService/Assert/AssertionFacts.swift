@@ -1,6 +1,7 @@
 import AttestModel
 import AttestStore
 import AttestVerifier
+import FoundationEssentials
 
 /// What the steps of an `Assert` have found out so far. `verdict` turns that into the outcome, and touches nothing.
 struct AssertionFacts {
@@ -24,6 +25,14 @@ struct AssertionFacts {
         case readAfterwards(KeyLookup)
     }
 
+    enum ChallengeState: Equatable {
+        case live
+        /// It has expired, was used before or was never issued to this subject.
+        case invalid
+        case ended(at: Date)
+        case unknown(StoreUnavailable)
+    }
+
     struct Accepted {
         let assertion: VerifiedAssertion
         let risk: Risk?
@@ -33,8 +42,8 @@ struct AssertionFacts {
     var key: Key
     /// Nil if the assertion was well formed, but there was no usable key to check it with.
     var signature: Result<VerifiedAssertion, Unverified>?
-    /// Whether the challenge was live. It stays true if the proof has none, or nothing has judged it.
-    var challenge = Result<Bool, StoreUnavailable>.success(true)
+    /// It stays live if the proof has no challenge, or nothing has judged it.
+    var challenge = ChallengeState.live
     /// Nil if the assertion failed before its counter was offered to Redis.
     var counter: CounterStep.Outcome?
 
@@ -56,17 +65,19 @@ struct AssertionFacts {
             // Redis still has.
             guard case .readAfterwards = key else { throw .keyUnknown(claim.keyID, in: claim.rules.settings) }
             throw .outage(StoreUnavailable("the key changed while the assertion was being checked"))
-        case (_, .success(false)):
+        case (_, .invalid):
             throw .challengeUnknown(claim.challenge, for: .assert)
         case (.replayed(let highest), _):
             throw .counterReplayed(assertion.counter, highest: highest, window: claim.rules.settings.counterWindow)
         case (.rateLimited(let wait), _):
             throw .rateLimited(of: "the key's assertions", perMinute: claim.assertionsPerMinute, wait: wait)
-        case (.unknown(let outage), _), (_, .failure(let outage)):
+        case (.unknown(let outage), _), (_, .unknown(let outage)):
             throw .outage(outage)
-        case (.accepted(let risk), .success(true)):
+        case (_, .ended(let at)):
+            throw .storeChanged(at: at)
+        case (.accepted(let risk), .live):
             return Accepted(assertion: assertion, risk: risk)
-        case (nil, .success(true)):
+        case (nil, .live):
             throw .abandoned
         }
     }

@@ -13,8 +13,8 @@ final class ChallengeIssuer {
 
     let overbooking: OverbookingKeeper
     private let limiter: MinuteLimiter
-    private let reusable: ReusableChallenges
-    private let secrets: ChallengeSecretKeeper
+    private let signer: ChallengeSigner
+    private let eras: EraKeeper
     private let settings: AppSettings
     private let stores: AppStores
     private let policies: AppPolicies
@@ -31,8 +31,8 @@ final class ChallengeIssuer {
         self.tally = tally
         settings = rules.settings
         clock = lane.clock
-        reusable = ReusableChallenges(scope: rules.scope, keyring: lane.shared.challengeKeyring)
-        secrets = lane.challengeSecrets
+        signer = ChallengeSigner(scope: rules.scope)
+        eras = lane.eras
         limiter = old?.limiter ?? MinuteLimiter()
         overbooking = old?.overbooking ?? OverbookingKeeper(buckets: stores.admissions)
     }
@@ -47,10 +47,8 @@ final class ChallengeIssuer {
             switch request.purpose {
             case .attest:
                 try await enrolmentChallenge(for: request.subject, in: cohort, under: policy)
-            case .assert where request.isReusable:
-                await reusableChallengeUnderASharedSecret(for: request.subject)
             case .assert:
-                try await oneTimeChallenge(for: request.subject)
+                try await assertionChallenge(for: request.subject, isReusable: request.isReusable)
             }
         }
         reason = response.reason
@@ -60,29 +58,27 @@ final class ChallengeIssuer {
     // MARK: For assertions
 
     func reusableChallenge(for subject: Subject) -> Challenge {
-        reusable.issue(to: subject, at: clock.now, lifetime: settings.assertChallengeLifetime)
+        sign(.reusable, for: subject)
     }
 
-    /// Whether the challenge was issued to this subject and has not expired. Nil if its secret is not known here.
-    func checkReusable(_ challenge: [UInt8], of subject: Subject) -> Bool? {
-        reusable.check(challenge, of: subject, at: clock.now)
+    /// From memory.
+    func standing(of challenge: [UInt8], as kind: ChallengeSigner.Kind, for subject: Subject)
+        -> ChallengeSigner.Standing
+    {
+        signer.check(challenge, as: kind, of: subject, in: eras.current, at: clock.now)
     }
 
-    /// For a challenge whose secret is not known here. Another server may have just made that secret, so the device is
+    /// For a challenge that memory leaves undecided. Another server may have just made its secret, so the device is
     /// blamed only once Redis has said that there is no such secret.
-    func checkAfterReadingSecrets(
-        _ challenge: [UInt8], of subject: Subject, completion: @escaping (Result<Bool, StoreUnavailable>) -> Void
+    func standingAfterReadingEra(
+        of challenge: [UInt8], as kind: ChallengeSigner.Kind, for subject: Subject,
+        completion: @escaping (Result<ChallengeSigner.Standing, StoreUnavailable>) -> Void
     ) {
-        secrets.afterNextRead { [self] in
-            if let isLive = checkReusable(challenge, of: subject) {
-                completion(.success(isLive))
-            } else if secrets.keyring.latest.inStepSince == nil {
-                completion(.failure(StoreUnavailable("the secret of this reusable challenge could not be read")))
-            } else if secrets.mayYetHearOfMore {
-                checkAfterReadingSecrets(challenge, of: subject, completion: completion)
-            } else {
-                completion(.success(false))
-            }
+        eras.afterNextRead { [self] failure in
+            let standing = standing(of: challenge, as: kind, for: subject)
+            guard case .undecided = standing else { return completion(.success(standing)) }
+            if let failure { return completion(.failure(failure)) }
+            completion(eras.current?.watch.end == nil ? .success(.invalid) : .failure(.eraInDoubt))
         }
     }
 
@@ -99,17 +95,16 @@ final class ChallengeIssuer {
         return servesInOutage ? reusableChallenge(for: subject) : nil
     }
 
-    /// A server without a secret asks Redis for one first. Only if that fails does it make its own.
-    private func reusableChallengeUnderASharedSecret(for subject: Subject) async -> ChallengeResponse {
-        if !reusable.hasSigningSecret {
+    private func assertionChallenge(for subject: Subject, isReusable: Bool) async throws(StoreUnavailable)
+        -> ChallengeResponse
+    {
+        // A challenge of an era that is over would only send the device back for another.
+        if eras.current == nil || eras.current?.watch.end != nil {
             let read = Promise<Void>()
-            secrets.afterNextRead { read.fulfill(()) }
+            eras.afterNextRead { _ in read.fulfill(()) }
             await read.value
         }
-        return ChallengeResponse(reason: .ok, challenge: reusableChallenge(for: subject))
-    }
-
-    private func oneTimeChallenge(for subject: Subject) async throws(StoreUnavailable) -> ChallengeResponse {
+        if isReusable { return ChallengeResponse(reason: .ok, challenge: reusableChallenge(for: subject)) }
         if let wait = limiter.draw(for: subject, perMinute: settings.challengesPerSubjectPerMinute) {
             return ChallengeResponse(reason: .rateLimited, retryAfter: jittered(max(wait, .seconds(1))))
         }
@@ -122,7 +117,13 @@ final class ChallengeIssuer {
     }
 
     private func storeAssertionChallenge(for subject: Subject) -> StoreOperation<Challenge> {
-        stores.challenges.issue(for: .assert, to: subject, lifetime: settings.assertChallengeLifetime)
+        let challenge = sign(.oneTime, for: subject)
+        return stores.challenges.store(challenge, for: .assert, of: subject, lifetime: settings.assertChallengeLifetime)
+    }
+
+    private func sign(_ kind: ChallengeSigner.Kind, for subject: Subject) -> Challenge {
+        let expiresAt = clock.now + settings.assertChallengeLifetime.inSeconds
+        return signer.issue(kind, to: subject, under: eras.signingSecret, until: expiresAt)
     }
 
     // MARK: For enrolments
@@ -143,7 +144,7 @@ final class ChallengeIssuer {
         if admission == .budgetExhausted { overbooking.countRefusal() }
         switch admission {
         case .admitted:
-            let write = stores.challenges.issue(for: .attest, to: subject, lifetime: settings.attestChallengeLifetime)
+            let write = stores.challenges.issueToEnrol(subject, lifetime: settings.attestChallengeLifetime)
             let challenge = try await write.value
             overbooking.countChallenge()
             return ChallengeResponse(reason: .ok, challenge: challenge)

@@ -7,8 +7,8 @@ import AttestVerifier
 /// One `Check` call, which decides a whole HTTP request. It finds out which of the other calls the request stands for,
 /// and makes that call.
 ///
-/// Nothing that devices send makes it throw, and neither does the amount that they send. Gateways serve a request when
-/// its check fails, so every such failure would be a way round the check.
+/// Nothing that devices send makes it throw, and neither does the amount that they send. A gateway that cannot get a
+/// check refuses the request or serves it, so every such failure would take a site down or be a way round the check.
 struct CheckFlow {
     typealias Completion = AppAttestService.CheckCompletion
 

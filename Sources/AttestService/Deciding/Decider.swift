@@ -1,6 +1,8 @@
 import AttestModel
 import AttestStore
 import AttestSupport
+import AttestSystem
+import FoundationEssentials
 
 /// The one place where the end of a flow becomes a verdict under the app's policies. It counts every verdict.
 final class Decider {
@@ -16,13 +18,17 @@ final class Decider {
     }
 
     static let waitInOutage = Duration.seconds(1)
+    /// Another server may verify a challenge for this long after its era has ended, until it next reads the era.
+    private static let timeToHearOfAnEnd = Duration.seconds(1)
 
     let tally: Tally
     let failures: FailureLog
     private let policies: AppPolicies
     private let exemptions: ExemptionStore
+    private let clock: WallClock
 
-    init(policies: AppPolicies, exemptions: ExemptionStore, tally: Tally, failures: FailureLog) {
+    init(policies: AppPolicies, exemptions: ExemptionStore, tally: Tally, failures: FailureLog, clock: WallClock) {
+        self.clock = clock
         self.policies = policies
         self.exemptions = exemptions
         self.tally = tally
@@ -64,6 +70,9 @@ final class Decider {
         count(reason, in: scope, cohort: cohort, isDenied: !allow)
 
         var verdict = Verdict(reason: reason, allow: allow, detail: detail, retryAfter: wait.map(jittered))
+        if case .storeChanged(let at) = failure {
+            verdict.staleFor = max(.zero, .seconds(clock.now.timeIntervalSince(at)) - Self.timeToHearOfAnEnd)
+        }
         guard let failed, reason != .overloaded else { return verdict }
         failures.note(verdict, of: failed, in: scope)
         // Clients re-encode queries, so the caller is told what was checked. A query may hold secrets, so that is not kept.
@@ -81,6 +90,11 @@ final class Decider {
             return (.rateLimited, "rate of \(what): expected at most \(perMinute) a minute, saw more", wait)
         case .outage(let outage):
             return (.storeUnavailable, "Redis is unavailable: \(outage)", waitInOutage)
+        case .storeChanged(let at):
+            return (
+                .storeChanged, "challenge: expected one from after \(at.rfc3339), when Redis changed, saw an older one",
+                nil
+            )
         case .issuerUnavailable(let provider):
             return (.storeUnavailable, "the keys of provider \(quoted(provider)) have not yet been read", waitInOutage)
         case .overloaded:

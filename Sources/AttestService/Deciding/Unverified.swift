@@ -2,12 +2,15 @@ import AttestModel
 import AttestStore
 import AttestSupport
 import AttestVerifier
+import FoundationEssentials
 
 /// Why a flow ended without a verified proof.
 enum Unverified: Error {
     case refused(Reason, detail: String)
     case rateLimited(of: String, perMinute: UInt32, wait: Duration)
     case outage(StoreUnavailable)
+    /// The signature holds, and the challenge's era ended at that time.
+    case storeChanged(at: Date)
     /// The provider's keys have never been read.
     case issuerUnavailable(provider: String)
     case overloaded
@@ -28,7 +31,7 @@ enum Unverified: Error {
     var dependsOnStanding: Bool {
         switch self {
         case .refused(let reason, _): reason != .keyRevoked && reason != .subjectBlocked
-        case .rateLimited, .issuerUnavailable: true
+        case .rateLimited, .storeChanged, .issuerUnavailable: true
         case .outage, .overloaded, .abandoned: false
         }
     }

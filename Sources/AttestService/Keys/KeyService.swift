@@ -113,7 +113,8 @@ package final class KeyService {
         return try await SecretRotationFlow(apps: apps).run(request, for: call)
     }
 
-    /// Admits and makes a change. One that is cut short may still have taken effect, so that case is audited here.
+    /// Admits and makes a change, and returns once it will last. One that is cut short may still have taken effect, so
+    /// that case is audited here.
     func change<Value>(
         _ method: String, in app: App, for call: CallContext, _ fields: Log.Fields,
         _ body: () async throws(CallFailure) -> Value
@@ -121,8 +122,9 @@ package final class KeyService {
         let permit = try calls.admit()
         defer { permit.release() }
         try await app.audit.checkIsWritable()
+        let durability = Durability(redis: app.lane.redis, dataFolder: app.lane.shared.dataFolder)
         do {
-            return try await body()
+            return try await durability.make(body).mapError(CallFailure.mayNotLast).get()
         } catch {
             await app.audit.record("change of unknown outcome", method: method, of: call, fields)
             throw error
@@ -133,11 +135,15 @@ package final class KeyService {
 extension App {
     /// Call this once the key's record says that it is revoked.
     func endTokens(of key: KeyID) async throws(StoreUnavailable) {
-        try await lane.revocationLog.add(holder: Holder(key, in: rules).number, isRevoked: true).value
+        try await lane.revocationLog.add(holder: Holder(key, in: rules).number, isRevoked: true)
     }
 }
 
 extension CallFailure {
+    fileprivate static func mayNotLast(_ outage: StoreUnavailable) -> CallFailure {
+        .unavailable("Redis has made the change, and may yet forget it, so repeat the call: \(outage)")
+    }
+
     static func noKey(_ id: KeyID, in app: App) -> CallFailure {
         .notFound("app \(quoted(app.settings.name)) has no key \(id)")
     }

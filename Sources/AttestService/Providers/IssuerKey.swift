@@ -10,6 +10,10 @@ struct IssuerKey: Sendable {
         case p256(point: [UInt8])
     }
 
+    struct BadSet: Error {
+        let cause: String
+    }
+
     private static let maxKeysInASet = 64
 
     let id: [UInt8]
@@ -18,8 +22,15 @@ struct IssuerKey: Sendable {
     private let material: Material
 
     /// A set may have keys of other kinds and for other uses, which are left out.
-    static func usableKeys(inSet json: [UInt8]) -> [IssuerKey] {
-        JSONObject(json[...])?.objects("keys").prefix(maxKeysInASet).compactMap(IssuerKey.init) ?? []
+    static func usableKeys(inSet json: [UInt8]) throws(BadSet) -> [IssuerKey] {
+        guard let set = JSONObject(json[...]), set.hasList("keys") else {
+            throw BadSet(cause: "it is not a JSON object with a list named keys")
+        }
+        let members = set.objects("keys")
+        guard members.count <= maxKeysInASet else {
+            throw BadSet(cause: "it has \(members.count) keys, and attestd takes at most \(maxKeysInASet)")
+        }
+        return members.compactMap(IssuerKey.init)
     }
 
     private init?(_ jwk: JSONObject) {

@@ -8,10 +8,15 @@ final class IssuerKeys: Sendable {
     struct State {
         /// Nil until they have been read once.
         fileprivate(set) var keys: [IssuerKey]?
-        fileprivate(set) var hasLastFetchFailed = false
+        /// What was wrong with the last fetch, if anything.
+        fileprivate var problem: String?
         fileprivate var isFetching = false
         fileprivate var isWanted = true
         fileprivate var lastFetchAt: Moment?
+
+        var hasLastFetchFailed: Bool {
+            problem != nil
+        }
     }
 
     private static let timeout = Duration.seconds(5)
@@ -40,12 +45,12 @@ final class IssuerKeys: Sendable {
         guard claimFetch(at: .now) else { return }
         lane.pool.loop.spawn { [self] in
             let problem = await fetch(over: lane.shared.http)
-            let hadFailed = state.withLock { state in
-                defer { state.hasLastFetchFailed = problem != nil }
+            let earlier = state.withLock { state in
+                defer { state.problem = problem }
                 state.isFetching = false
-                return state.hasLastFetchFailed
+                return state.problem
             }
-            guard let problem, !hadFailed else { return }
+            guard let problem, problem != earlier else { return }
             lane.shared.log.error("cannot fetch a provider's keys", ["url": "\(url)", "cause": problem])
         }
     }
@@ -73,9 +78,16 @@ final class IssuerKeys: Sendable {
             return error.description
         }
         guard reply.status == 200 else { return "the status is \(reply.status)" }
-        let keys = IssuerKey.usableKeys(inSet: reply.body)
-        guard !keys.isEmpty else { return "it has no key with a kid for RS256, of 2,048 bits or more, or for ES256" }
+        let keys: [IssuerKey]
+        do {
+            keys = try IssuerKey.usableKeys(inSet: reply.body)
+        } catch {
+            return error.cause
+        }
+        // An issuer withdraws a leaked key by leaving it out, so even an empty set replaces the last one.
         state.withLock { $0.keys = keys }
-        return nil
+        guard keys.isEmpty else { return nil }
+        return
+            "it has no key with a kid for RS256, of 2,048 bits or more, or for ES256, so all of its tokens are refused"
     }
 }

@@ -5,7 +5,8 @@ import AttestSystem
 /// Keeps all of a server's policies in step with Redis, at a cost that does not grow with their number.
 ///
 /// Up to `policiesInARound` are simply all read in each round. Of more, a round reads those whose change was announced,
-/// and the next so many in turn. Those in turn catch what nobody announces: a loss in Redis, or an update through 0.2.0.
+/// and the next so many in turn. Those in turn catch what nobody announces, such as a loss in Redis. While a shard is down,
+/// a round also reads every app's own policy, since that is the switch.
 final class PolicyFollower {
     static let policiesInARound = 500
     /// After a longer time without the announcements, some may have expired unseen.
@@ -25,27 +26,31 @@ final class PolicyFollower {
         loop = lane.pool.loop
     }
 
-    /// One round. Returns a failure if a policy was not read.
+    /// One round. Returns a failure if a policy may not have been read.
     func synchronize() async -> StoreUnavailable? {
+        guard policies.count > Self.policiesInARound else { return await read(policies) }
         let startedAt = Moment.now
-        let due: [PolicyKeeper]
-        do {
-            due = try await duePolicies(at: startedAt)
-        } catch {
-            return error
-        }
-        let failure = await read(due)
-        if failure?.isUnreadableRecord != false { lastInStepAt = startedAt }
+        let wasInStep = lastInStepAt.map { startedAt - $0 < Self.longestGap } ?? false
+        lastInStepAt = nil
+
+        let announcements = await changes.recent().settled().outcome
+        let announced = ((try? announcements.get()) ?? []).compactMap { byName[$0] }
+        let switches = wasInStep ? [] : policies.filter { $0.action == nil }
+        var failure = await read(announced + switches + takeNextInTurn())
+        if case .failure(let outage) = announcements { return outage }
+        if !wasInStep, !Self.isOutage(failure) { failure = await read(policies) }
+        if !Self.isOutage(failure) { lastInStepAt = startedAt }
         return failure
     }
 
-    private func duePolicies(at now: Moment) async throws(StoreUnavailable) -> [PolicyKeeper] {
-        guard policies.count > Self.policiesInARound else { return policies }
-        let announced = try await changes.recent().value.compactMap { byName[$0] }
-        guard let lastInStepAt, now - lastInStepAt < Self.longestGap else { return policies }
+    private static func isOutage(_ failure: StoreUnavailable?) -> Bool {
+        failure?.isUnreadableRecord == false
+    }
+
+    private func takeNextInTurn() -> ArraySlice<PolicyKeeper> {
         let inTurn = policies[nextInTurn...].prefix(Self.policiesInARound)
         nextInTurn = inTurn.endIndex % policies.count
-        return announced + inTurn
+        return inTurn
     }
 
     /// The reads of each part share one round trip, and calls get their turn between the parts.
@@ -56,11 +61,9 @@ final class PolicyFollower {
                 do throws(StoreUnavailable) {
                     try await policy.synchronize()
                 } catch {
-                    if failure?.isUnreadableRecord != false { failure = error }
+                    if !Self.isOutage(failure) { failure = error }
                 }
             }
-            // One damaged record says nothing about the others, but an outage does.
-            if failure?.isUnreadableRecord == false { break }
         }
         return failure
     }

@@ -28,7 +28,7 @@ final class PolicyKeeper {
     private let losses: DataLossLog
     private let clock: WallClock
     /// Nil for the app's own policy.
-    private let action: String?
+    let action: String?
 
     init(_ shared: SharedValue<KnownPolicy>, action: String?, store: PolicyStore, audit: AuditLog, on lane: LaneContext)
     {
@@ -82,7 +82,8 @@ final class PolicyKeeper {
             let old = shared.latest.policy
             let now = clock.now
             let new = try change.applied(to: old, at: now)
-            _ = try await changes.announce(store).settled().outcome.orUnavailable()
+            // If the announcements are on a shard that is down, other servers cannot read them either, and do without.
+            _ = await changes.announce(store).settled()
             let outcome = await store.replace(stored, with: new).settled().outcome
             if case .success(false) = outcome { continue }
             let isCertain = outcome == .success(true)

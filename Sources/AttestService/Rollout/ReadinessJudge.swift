@@ -18,10 +18,7 @@ struct ReadinessJudge {
         self.request = request
         self.app = app
         // Anyone can cause an overload, and would otherwise dilute a failure with it.
-        self.rows = rows.filter { row in
-            row.call.isRequest && row.cohort != .notAdmitted && row.reason != .overloaded
-                && row.reason != .storeUnavailable
-        }
+        self.rows = rows.filter { $0.call.isRequest && $0.cohort != .notAdmitted && !$0.reason.isOutage }
     }
 
     var readiness: Readiness {
@@ -125,7 +122,7 @@ struct ReadinessJudge {
             sentences.append("This server is in emergency_shadow, and enforces nothing.")
         }
         sentences.append(
-            "As they are shipped, gateways serve every request when attestd is down. Choose again before you enforce.")
+            "If a gateway was set to serve requests while attestd is down, remove that line before you enforce.")
         return sentences
     }
 

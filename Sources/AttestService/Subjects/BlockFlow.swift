@@ -4,9 +4,9 @@ import AttestSystem
 
 /// Blocks and lifts, for a subject and for the installations of an account. Every step is safe to repeat.
 ///
-/// An installation gets a block record of its own, so that its assertion needs no second read and a 0.2.0 server
-/// honours it. A block is written before the account's links are read, and a link before the account's block is read.
-/// So when the two race, at least one of them sees the other.
+/// An installation gets a block record of its own, so that its assertion needs no second read. A block is
+/// written before the account's links are read, and a link before the account's block is read. So when the two race,
+/// at least one of them sees the other.
 struct BlockFlow {
     let app: App
 
@@ -32,11 +32,11 @@ struct BlockFlow {
         return response
     }
 
-    /// Call this once the link is stored. Returns whether the account is blocked.
-    func extendBlock(of account: Subject, to installation: Subject) async throws(StoreUnavailable) -> Bool {
+    /// Call this once the links are stored. Returns whether the account is blocked.
+    func extendBlock(of account: Subject, to installations: [Subject]) async throws(StoreUnavailable) -> Bool {
         let causes = try await blocks.blocks(of: account.tag).value
         guard causes.own?.coversInstallations == true else { return !causes.isEmpty }
-        return try await !settle([installation], of: account).isEmpty
+        return try await !settle(installations, of: account).isEmpty
     }
 
     /// Changes a subject's causes, and carries the result to its keys and its tokens.
@@ -44,7 +44,7 @@ struct BlockFlow {
         try await blocks.update(subject, change)
         let holder = Holder(subject, in: app.rules)
         try await app.stores.keys.copyBlockToKeys(of: subject) { (isBlocked) async throws(StoreUnavailable) in
-            try await app.lane.revocationLog.add(holder: holder.number, isRevoked: isBlocked).value
+            try await app.lane.revocationLog.add(holder: holder.number, isRevoked: isBlocked)
         }
     }
 

@@ -27,6 +27,8 @@ struct ErasureFlow {
         try await app.stores.exemptions.setEnd(nil, for: subject.tag).value
         try await BlockFlow(app: app).eraseName(of: subject)
         let keyCount = try await app.stores.keys.eraseKeys(of: subject, alsoFrom: app.stores.refreshes)
+        let erasure = Holder(erasureOf: Holder(subject.tag, in: app.rules))
+        try await app.lane.revocationLog.add(holder: erasure.number, isRevoked: true)
         try await app.stores.links.erase(of: subject)
         return keyCount
     }

@@ -77,7 +77,13 @@ struct SubjectBackupFlow {
     private func restore(_ record: SubjectRecord) async throws(StoreUnavailable) {
         if !record.blocks.isEmpty {
             try await BlockFlow(app: app).change(record.tag) { causes in
-                for block in record.blocks { causes.addIfNew(block) }
+                for block in record.blocks {
+                    // An earlier line's link may have just blocked this installation, and the file has the true time.
+                    if let account = block.throughAccount?.tag, let at = block.at {
+                        causes.removeAll { $0.throughAccount?.tag == account && $0.at ?? at > at }
+                    }
+                    causes.addIfNew(block)
+                }
             }
         }
         if let end = record.exemptUntil,
@@ -85,9 +91,12 @@ struct SubjectBackupFlow {
         {
             try await app.stores.exemptions.setEnd(end, for: record.tag).value
         }
-        guard let account = record.account else { return }
+        guard let account = record.account ?? record.blocks.own?.subject else { return }
         for installation in record.installations.reversed() {
             _ = try await app.stores.links.link(account, to: installation)
         }
+        // The block or the link may be the one that was here before.
+        let installations = try await app.stores.links.links(of: account).installations
+        _ = try await BlockFlow(app: app).extendBlock(of: account, to: installations)
     }
 }

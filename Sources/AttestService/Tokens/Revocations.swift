@@ -18,11 +18,16 @@ struct Holder: Hashable, Sendable {
     init(_ key: KeyID, in app: AppRules) {
         number = sha256(app.scope, key.bytes).prefix(8).bigEndianValue
     }
+
+    /// An erasure is listed apart from a block, since it ends only the tokens that came before it.
+    init(erasureOf subject: Holder) {
+        number = ~subject.number
+    }
 }
 
 /// What a server has read of the `RevocationLog`, for all of its lanes. It is bounded as the log is.
 ///
-/// Past the bound it forgets the oldest entries, and then no longer vouches for a token that is as old as those.
+/// It does not vouch for a token that is as old as an entry which it has forgotten, never seen or could not read.
 final class Revocations: Sendable {
     /// The entries that are remembered, oldest first, as a ring.
     private struct Ring {
@@ -33,7 +38,7 @@ final class Revocations: Sendable {
 
     private static let partCount = 64
     /// The log has Redis's time, and a token has a server's.
-    private static let allowanceForClocks = 2
+    static let allowanceForClocks = 2
 
     let capacity: Int
     private let ring = Locked(Ring())
@@ -64,6 +69,13 @@ final class Revocations: Sendable {
         part(of: holder.number).withLock { $0[holder.number] != nil }
     }
 
+    /// The second of the subject's last erasure.
+    func lastErasure(of subject: Holder) -> Int? {
+        let holder = Holder(erasureOf: subject).number
+        guard let number = part(of: holder).withLock({ $0[holder] }) else { return nil }
+        return ring.withLock { Int($0.entries[number % capacity].second) }
+    }
+
     /// False if the token's revocation may be among those that were forgotten.
     func covers(tokenIssuedAt second: Int) -> Bool {
         second >= forgottenUpTo.load(ordering: .relaxed)
@@ -86,7 +98,10 @@ final class Revocations: Sendable {
     }
 
     private func append(_ entry: RevocationLog.Entry, to ring: inout Ring) {
-        let slot = (entry.holder, UInt32(clamping: Int(entry.at.timeIntervalSince1970)))
+        ring.position = entry.position
+        let second = Int(entry.at.timeIntervalSince1970)
+        guard let holder = entry.holder else { return noteEntriesLost(upTo: second) }
+        let slot = (holder, UInt32(clamping: second))
         if ring.entries.count < capacity {
             ring.entries.append(slot)
         } else {
@@ -94,9 +109,8 @@ final class Revocations: Sendable {
             ring.entries[ring.appended % capacity] = slot
         }
         let number = entry.isRevoked ? ring.appended : nil
-        part(of: entry.holder).withLock { $0[entry.holder] = number }
+        part(of: holder).withLock { $0[holder] = number }
         ring.appended += 1
-        ring.position = entry.position
     }
 
     private func forget(_ entry: (holder: UInt64, second: UInt32), numbered number: Int) {

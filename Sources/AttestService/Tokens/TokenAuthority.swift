@@ -13,8 +13,8 @@ struct CheckedToken: Equatable, Sendable {
     let subject: Holder
     /// For a token without a key, it is the subject again.
     let key: Holder
-    /// In Unix seconds.
-    let issuedAt: UInt32
+    /// In Unix seconds. Once Redis has confirmed the token's key and subject, it is as good as one that was issued then.
+    var issuedAt: UInt32
     let riskMetric: UInt32?
     let isVouched: Bool
 

@@ -1,8 +1,10 @@
+import AttestCrypto
 import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
 import AttestSystem
+import AttestVerifier
 import FoundationEssentials
 
 /// Why a token was TOKEN_INVALID. The raw values are a metric's labels.
@@ -14,10 +16,12 @@ package enum TokenRefusal: String, CaseIterable, Sendable {
 }
 
 /// One `Check` of a request with a token: verify the token on a worker unless the server knows it, then judge what
-/// can change while it lasts. A token that holds costs no call to Redis.
+/// can change while it lasts. A token that holds costs no call to Redis, unless the revocations leave it in doubt.
 struct TokenFlow {
     private static let assertionRequired = Unverified.refused(
         .assertionRequired, detail: "proof: expected an assertion, saw a token")
+    private static let erased = Unverified.tokenInvalid(
+        expected: "one of a user who is known", seen: "an erased user's")
 
     let check: CheckFlow
     let scope: RequestScope
@@ -36,14 +40,14 @@ struct TokenFlow {
             return check.decide(Self.assertionRequired, in: scope, completion: completion)
         }
         let cacheKey = TokenAuthority.cacheKey(of: token, for: subject, in: app.rules)
-        if let known = authority.checked.find(cacheKey) { return judge(known, of: subject) }
+        if let known = authority.checked.find(cacheKey) { return judge(known, cachedAs: cacheKey, of: subject) }
 
         let permit = try check.shedder.admit(.light, for: check.call)
         let conclude = permit.held { (outcome: TokenJob.Outcome) in
             switch outcome {
             case .success(let checked):
                 authority.checked.insert(checked, for: cacheKey)
-                judge(checked, of: subject)
+                judge(checked, cachedAs: cacheKey, of: subject)
             case .failure(let failure):
                 let needsAssertion = failure.reason == .tokenInvalid && !canAnyTokenHold
                 refuse(needsAssertion ? Self.assertionRequired : failure, as: .invalid, in: scope)
@@ -62,8 +66,7 @@ struct TokenFlow {
         scope.action?.settings.acceptedProviders.contains(provider) == true
     }
 
-    private func judge(_ token: CheckedToken, of subject: Subject) {
-        let app = check.app
+    private func judge(_ token: CheckedToken, cachedAs cacheKey: Digest, of subject: Subject) {
         var scope = scope
         scope.labels.provider = token.provider
         guard token.isVouched ? accepts(token.provider) : acceptsTokens else {
@@ -75,6 +78,24 @@ struct TokenFlow {
         } catch {
             return refuse(error, as: .expired, in: scope)
         }
+        guard isInDoubt(token) else { return accept(token, of: subject, in: scope) }
+        guard let permit = try? check.shedder.admit() else {
+            return check.decide(.overloaded, in: scope, completion: completion)
+        }
+        check.app.lane.pool.loop.spawn { [scope] in
+            defer { permit.release() }
+            do throws(Unverified) {
+                let confirmed = try await confirmInRedis(token, of: subject)
+                check.app.lane.shared.tokens?.checked.insert(confirmed, for: cacheKey)
+                accept(confirmed, of: subject, in: scope)
+            } catch {
+                refuse(error, as: .expired, in: scope)
+            }
+        }
+    }
+
+    private func accept(_ token: CheckedToken, of subject: Subject, in scope: RequestScope) {
+        let app = check.app
         let perMinute = app.settings.tokenRequestsPerMinute
         if let wait = app.lane.shared.tokenLimiter.draw(for: token.key.number, perMinute: perMinute) {
             let failed = Decider.FailedProof(subject: subject, keyID: Array(token.keyID.utf8), group: .keyHolders)
@@ -96,10 +117,32 @@ struct TokenFlow {
         }
         if token.key != token.subject, revocations.isRevoked(token.key) { throw .keyRevoked(token.keyID) }
         if revocations.isRevoked(token.subject) { throw .subjectBlocked }
-        guard revocations.covers(tokenIssuedAt: Int(token.issuedAt)) else {
-            throw .tokenInvalid(
-                expected: "one that is newer than the oldest revocation that is kept", seen: "an older one")
+        // Without a key, only its time can tell a token from one that the subject has got since.
+        if token.isVouched, let erasure = revocations.lastErasure(of: token.subject), token.issuedAt <= erasure {
+            throw Self.erased
         }
+    }
+
+    /// Whether the token may have been revoked or erased, for all that the revocations say.
+    private func isInDoubt(_ token: CheckedToken) -> Bool {
+        let revocations = check.app.lane.shared.revocations
+        guard revocations.covers(tokenIssuedAt: Int(token.issuedAt)) else { return true }
+        guard !token.isVouched, let erasure = revocations.lastErasure(of: token.subject) else { return false }
+        return token.issuedAt < erasure + Revocations.allowanceForClocks
+    }
+
+    private func confirmInRedis(_ token: CheckedToken, of subject: Subject) async throws(Unverified) -> CheckedToken {
+        var confirmed = token
+        confirmed.issuedAt = UInt32(clamping: Int(check.app.lane.clock.now.timeIntervalSince1970))
+        let keys = check.app.stores.keys
+        if token.isVouched {
+            if try await keys.isBlocked(subject.tag).settled().outcome.known() { throw .subjectBlocked }
+        } else {
+            let id = try checking { () throws(Rejection) in try KeyID(base64: Array(token.keyID.utf8)) }
+            guard let key = try await keys.find(id).settled().outcome.known() else { throw Self.erased }
+            try key.checkUsable(as: id, by: subject)
+        }
+        return confirmed
     }
 
     private func refuse(_ failure: Unverified, as refusal: TokenRefusal, in scope: RequestScope) {

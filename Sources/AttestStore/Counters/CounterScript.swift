@@ -18,9 +18,13 @@ enum CounterScript {
         static let rateLimited: Int64 = -10
     }
 
-    /// KEYS: for each step its key, its bucket if it has a rate, and its challenge if it has one.
-    /// ARGV: the numbers, and then each step's subject. The numbers are the time (4 bytes), and for each step its
-    /// counter (4), window (1), assertions a minute (4) and whether it has a challenge (1).
+    /// KEYS: for each step its key, its bucket if it has a rate, and its challenge if it has one; then the count of runs.
+    /// ARGV: the numbers, and then each step's subject. The numbers are the time (4 bytes), the highest count of runs
+    /// that the server has seen (8), and for each step its counter (4), window (1), assertions a minute (4) and whether
+    /// it has a challenge (1).
+    ///
+    /// A run that has used a counter is counted, and the count is its last reply. A count that has fallen is not raised,
+    /// so that every server that knew it to be higher finds out.
     ///
     /// A key that may not be used spends nothing, and a replay draws nothing from the bucket.
     static let script = RedisScript(
@@ -51,6 +55,12 @@ enum CounterScript {
                 replyCount = replyCount + 1
                 replies[replyCount] = wasSpent and 1 or 0
               end
+            end
+
+            if hasUsedCounter then
+              local runs = redis.call('INCR', KEYS[nextKey])
+              if runs <= runsSeen then redis.call('DECR', KEYS[nextKey]) end
+              replies[replyCount + 1] = runs
             end
             return replies
             """)
@@ -90,7 +100,8 @@ enum CounterScript {
         local KEYS, ARGV, unpack, pack = KEYS, ARGV, struct.unpack, struct.pack
         local FLAGS_OFFSET = '\(KeyLayout.flags)'
         local numbers = ARGV[1]
-        local now, nextNumber = unpack('>I4', numbers)
+        local now, runsSeen, nextNumber = unpack('>I4I8', numbers)
+        local hasUsedCounter = false
         -- The error of a lone step is the script's. Among others, it sets only that step aside.
         local call = #ARGV == 2 and redis.call or redis.pcall
 
@@ -111,6 +122,7 @@ enum CounterScript {
           local newFields = pack('>BI4I4I4I4', flags, newHighest, newHigh, newLow, now)
           local newLength = call('SETRANGE', name, FLAGS_OFFSET, newFields)
           if newLength ~= #record then return \(Code.notDone) end
+          hasUsedCounter = true
           if hasRisk then return {string.sub(record, -RISK_SIZE)}, true, true end
           return \(Code.accepted), true, true
         end

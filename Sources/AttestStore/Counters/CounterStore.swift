@@ -18,13 +18,18 @@ package final class CounterStore {
     private let keyspace: Keyspace
     private let clock: WallClock
     private let challenges: ChallengeStore
+    private let currentWatch: () -> EraWatch?
+    private let nameOfOverallRuns: [UInt8]
     private var gathered: [Entry] = []
 
-    package init(redis: RedisClient, keyspace: Keyspace, clock: WallClock) {
+    /// Each script's answer is shown to the watch that was current when the script was sent.
+    package init(redis: RedisClient, keyspace: Keyspace, clock: WallClock, currentWatch: @escaping () -> EraWatch?) {
         self.redis = redis
         self.keyspace = keyspace
         self.clock = clock
+        self.currentWatch = currentWatch
         challenges = ChallengeStore(redis: redis, keyspace: keyspace, clock: clock)
+        nameOfOverallRuns = Keyspace.runs(.overall, prefix: keyspace.prefix)
         spansSlots = redis.settings.layout != .cluster
     }
 
@@ -51,20 +56,31 @@ package final class CounterStore {
     }
 
     private func send(_ batch: [Entry]) {
-        let pending = redis.send(command(for: batch).durable())
+        let count: RunCount = spansSlots ? .overall : .inSlot(hashSlot(of: keyspace.key(batch[0].step.id)[...]))
+        let watch = currentWatch()
+        let runsSeen = watch?.highest(count) ?? 0
+        let pending = redis.send(command(for: batch, countedIn: count, runsSeen: runsSeen).durable())
         pending.whenSettled { [self] in
             do throws(RedisFailure) {
-                deliver(try pending.reply(), to: batch)
+                let reply = try pending.reply()
+                let replies = (try? reply.items()) ?? []
+                watch?.check(pending.answeredBy)
+                let repliesOfSteps = batch.count + batch.count { $0.step.challenge != nil }
+                if replies.count > repliesOfSteps {
+                    watch?.note(replies[repliesOfSteps].wholeNumber ?? 0, in: count, expectingAtLeast: runsSeen + 1)
+                }
+                deliver(replies, to: batch)
             } catch {
-                fail(batch, with: error)
+                fail(batch, with: error, spannedSlots: count == .overall)
             }
         }
     }
 
-    private func command(for batch: [Entry]) -> RedisCommand {
+    private func command(for batch: [Entry], countedIn count: RunCount, runsSeen: Int64) -> RedisCommand {
         var keys: [[UInt8]] = []
         var numbers: [UInt8] = []
         numbers.append(bigEndian: UInt64(clock.now.timeIntervalSince1970), width: 4)
+        numbers.append(bigEndian: UInt64(runsSeen), width: 8)
         for (step, _) in batch {
             keys.append(keyspace.key(step.id))
             if step.perMinute > 0 { keys.append(keyspace.assertions(of: step.id)) }
@@ -74,12 +90,13 @@ package final class CounterStore {
             numbers.append(bigEndian: UInt64(step.perMinute), width: 4)
             numbers.append(step.challenge == nil ? 0 : 1)
         }
+        keys.append(count == .overall ? nameOfOverallRuns : Keyspace.runs(count, prefix: keyspace.prefix))
         return RedisCommand(CounterScript.script, keyCount: keys.count).adding(each: keys).adding(numbers)
             .adding(each: batch.map(\.step.subject.bytes))
     }
 
-    private func deliver(_ reply: RedisReply, to batch: [Entry]) {
-        var replies = ((try? reply.items()) ?? []).makeIterator()
+    private func deliver(_ all: [RedisReply], to batch: [Entry]) {
+        var replies = all.makeIterator()
         for entry in batch {
             let own = replies.next() ?? .null
             let hasSpentChallenge = entry.step.challenge != nil && replies.next()?.wholeNumber == 1
@@ -94,9 +111,8 @@ package final class CounterStore {
         }
     }
 
-    private func fail(_ batch: [Entry], with failure: RedisFailure) {
-        let hadSeveralSlots = batch.count > 1 || batch[0].step.challenge != nil
-        if failure.isCrossSlot, hadSeveralSlots {
+    private func fail(_ batch: [Entry], with failure: RedisFailure, spannedSlots: Bool) {
+        if failure.isCrossSlot, spannedSlots {
             spansSlots = false
             for entry in batch { sendAlone(entry) }
             return

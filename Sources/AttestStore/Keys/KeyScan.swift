@@ -1,5 +1,6 @@
 package import AttestModel
 package import AttestRedis
+import AttestSupport
 package import AttestVerifier
 
 // Each scan gives some of what it looks for, perhaps nothing, and where to go on unless that is the last. An item may
@@ -21,9 +22,11 @@ extension KeyStore {
     private func scan<Item>(
         _ pattern: [UInt8], from position: ScanPosition?, effort: Int, reading item: ([UInt8]) -> Item?
     ) async throws(StoreUnavailable) -> ScanOutcome<[Item]> {
+        // The era shows the restarts and failovers that a proxy, or a Redis without INFO, keeps from the client.
+        let era = try await EraStore(redis: redis, prefix: keyspace.prefix).read().value?.beganAt.unixMilliseconds
         let step: ScanOutcome<[[UInt8]]>
         do {
-            step = try await redis.scan(from: position, matching: pattern, count: effort)
+            step = try await redis.scan(from: position, matching: pattern, count: effort, era: "\(era ?? 0)")
         } catch {
             throw StoreUnavailable(error)
         }

@@ -60,6 +60,21 @@ final class DataFolder: Sendable {
         return .unix(path: direct.utf8.count <= 107 ? direct : "/proc/self/fd/\(handle.descriptor)/\(Self.socketName)")
     }
 
+    /// Returns once all that Redis has written to its files is on the disk.
+    static func syncData(in path: String) throws(SystemFailure) {
+        // Redis 6.2 has one file, and later versions have a folder of them.
+        let inFolder = Files.names(in: "\(path)/appendonlydir").map { "appendonlydir/\($0)" }
+        for name in inFolder + ["appendonly.aof"] {
+            let descriptor = open("\(path)/\(name)", O_RDONLY | O_CLOEXEC)
+            // Redis removes a file only once its successor is on the disk.
+            if descriptor < 0, errno == ENOENT { continue }
+            defer { close(descriptor) }
+            guard descriptor >= 0, fdatasync(descriptor) == 0 else {
+                throw SystemFailure(toDo: "sync \(quoted("\(path)/\(name)"))")
+            }
+        }
+    }
+
     private static func checkFormat(in path: String) throws(SystemFailure) {
         let file = "\(path)/format"
         guard Files.exists(file) else { return try Files.write(format + "\n", to: file) }

@@ -1,9 +1,10 @@
 import AttestAPI
+import AttestGRPC
 import AttestModel
 import AttestSupport
 import AttestSystem
 
-/// Writes an app's keys as JSON Lines. A file appears only once it is whole. Without one, they go to standard output.
+/// Writes an app's backup as JSON Lines. A file appears only once it is whole. Without one, it goes to standard output.
 package final class KeyExport {
     private let client: ServerClient
     private let app: String
@@ -19,16 +20,33 @@ package final class KeyExport {
         file = try path.map(DraftFile.init)
     }
 
-    /// With `isWhole`, the blocks, exemptions and links follow the keys.
+    /// With `isWhole`, the blocks, exemptions, links and policies follow the keys.
     package func run(isWhole: Bool, asJSON: Bool) throws {
         defer { progress.clear() }
+        // They are read first, so that a caller who may not read them does not wait for all the keys to learn that.
+        let policies = isWhole ? try readPolicies() : []
         let keyCount = try writePages(of: keys)
         let subjectCount = isWhole ? try writePages(of: subjects) : nil
+        try write(policies.map { try jsonLine($0) + "\n" }.joined())
         try file?.commit()
         progress.clear()
-        let summary = try summary(keyCount: keyCount, subjectCount: subjectCount, asJSON: asJSON)
+        let summary = try summary(keys: keyCount, subjects: subjectCount, policies: policies.count, asJSON: asJSON)
         (file == nil ? Console.error : Console.output).write(summary)
         guard unreadable == 0 else { throw ToolFailure("\(counted(unreadable, "record")) could not be read") }
+    }
+
+    private func readPolicies() throws -> [PolicyLine] {
+        let applied: AppliedPolicy
+        do {
+            applied = try client.callWithRetries(RolloutRPC.getPolicy, GetPolicyRequest(app: app))
+        } catch let status as Status where status.code == .permissionDenied {
+            throw ToolFailure("\(status)\nA backup needs GetPolicy and ExportSubjects too. --keys-only needs neither.")
+        }
+        // Version 0 is a policy that a server in emergency_shadow has not read.
+        guard ([applied.policy] + applied.actions.map(\.policy)).allSatisfy({ $0.version > 0 }) else {
+            throw ToolFailure("the server has not yet read every policy from Redis, so the backup would lack some")
+        }
+        return PolicyLine.lines(of: applied)
     }
 
     private typealias Page = (lines: [String], unreadable: [String], nextToken: String)
@@ -73,18 +91,21 @@ package final class KeyExport {
         }
     }
 
-    private func summary(keyCount: Int, subjectCount: Int?, asJSON: Bool) throws -> String {
+    private func summary(keys: Int, subjects: Int?, policies: Int, asJSON: Bool) throws -> String {
         struct Summary: Encodable {
             let app: String
             let exported: Int
             let subjects: Int?
+            let policies: Int
             let unreadable: Int
         }
         if asJSON {
-            return try jsonLine(Summary(app: app, exported: keyCount, subjects: subjectCount, unreadable: unreadable))
+            return try jsonLine(
+                Summary(app: app, exported: keys, subjects: subjects, policies: policies, unreadable: unreadable))
         }
-        let ofKeys = "Exported \(counted(keyCount, "key")) of \(escaped(app))\(path.map { " to \(escaped($0))" } ?? "")"
-        guard let subjectCount else { return "\(ofKeys). A backup also needs --all, for blocks, exemptions and links." }
-        return "\(ofKeys), and the blocks, exemptions and links of \(counted(subjectCount, "subject"))."
+        let ofKeys = "Exported \(counted(keys, "key")) of \(escaped(app))\(path.map { " to \(escaped($0))" } ?? "")"
+        guard let subjects else { return "\(ofKeys), without blocks, exemptions, links or policies." }
+        let ofPolicies = policies == 1 ? "1 updated policy" : "\(policies) updated policies"
+        return "\(ofKeys), with the blocks, exemptions and links of \(counted(subjects, "subject")), and \(ofPolicies)."
     }
 }

@@ -17,6 +17,9 @@ package final class KeyImport {
     private var name = "standard input"
     private var batch: [(line: Int, key: PortableKey)] = []
     private var subjectBatch: [(line: Int, record: SubjectRecord)] = []
+    /// They wait for the end of the file, so that nobody is enforced before their key is back.
+    private var policies: [String: (line: Int, policy: PolicyLine)] = [:]
+    private var importedPolicies: [ImportedPolicy] = []
     private var batchSize = 0
     /// Problems wait until the server has answered for the lines between them, so that all come out in order.
     private var problems: [Int: String] = [:]
@@ -61,6 +64,7 @@ package final class KeyImport {
             if isFull || linksInBatch >= Self.maxLinksInBatch { try send() }
         }
         try send()
+        try restorePolicies()
         try summarize()
     }
 
@@ -69,6 +73,11 @@ package final class KeyImport {
     }
 
     private func add(_ row: KeyRow, dateOrder: DateOrder?) throws(ToolFailure) {
+        if let policy = row.policy {
+            guard policies[policy.action] == nil else { throw ToolFailure("an earlier line has this policy too") }
+            policies[policy.action] = (row.line, policy)
+            return
+        }
         if let record = row.subjectRecord {
             subjectBatch.append((row.line, record))
             batchSize += record.sizeBound
@@ -95,16 +104,35 @@ package final class KeyImport {
         importedSubjectCount += outcome.importedCount
     }
 
-    private func send() throws {
-        struct Problem: Encodable {
-            let line: Int
-            let problem: String
+    /// The actions come first, since each can only soften the app's own policy.
+    private func restorePolicies() throws {
+        for (_, entry) in policies.sorted(by: { $0.key > $1.key }) {
+            do {
+                importedPolicies.append(try client.restore(entry.policy, in: app, isDryRun: isDryRun))
+            } catch {
+                problems[entry.line] = "the policy was not set: \(error)"
+            }
         }
+        try reportProblems()
+    }
+
+    private func send() throws {
         do {
             if !batch.isEmpty || subjectBatch.isEmpty { try sendKeys() }
             if !subjectBatch.isEmpty { try sendSubjects() }
         } catch  where importedCount + failedCount > 0 {
             throw ToolFailure("\(error)\nStopped after \(counted(importedCount, "key")). It is safe to run it again.")
+        }
+        batch = []
+        subjectBatch = []
+        batchSize = 0
+        try reportProblems()
+    }
+
+    private func reportProblems() throws {
+        struct Problem: Encodable {
+            let line: Int
+            let problem: String
         }
         if !problems.isEmpty { progress.clear() }
         for (line, problem) in problems.sorted(by: <) {
@@ -115,9 +143,6 @@ package final class KeyImport {
             }
         }
         failedCount += problems.count
-        batch = []
-        subjectBatch = []
-        batchSize = 0
         problems = [:]
     }
 
@@ -126,6 +151,7 @@ package final class KeyImport {
             let app: String
             let imported: Int
             let subjects: Int?
+            let policies: [ImportedPolicy]?
             let failed: Int
             let dryRun: Bool
         }
@@ -135,10 +161,12 @@ package final class KeyImport {
         }
         let subjects = importedSubjectCount == 0 ? nil : importedSubjectCount
         let summary = Summary(
-            app: app, imported: importedCount, subjects: subjects, failed: failedCount, dryRun: isDryRun)
+            app: app, imported: importedCount, subjects: subjects,
+            policies: importedPolicies.isEmpty ? nil : importedPolicies, failed: failedCount, dryRun: isDryRun)
         let ofKeys = "\(isDryRun ? "Would import" : "Imported") \(counted(importedCount, "key")) into \(escaped(app))"
         let ofSubjects = subjects.map { ", and the blocks, exemptions and links of \(counted($0, "subject"))" } ?? ""
-        Console.output.write(asJSON ? try jsonLine(summary) : "\(ofKeys)\(ofSubjects).")
+        let sentences = ["\(ofKeys)\(ofSubjects)."] + importedPolicies.map { $0.sentence(isDryRun: isDryRun) }
+        Console.output.write(asJSON ? try jsonLine(summary) : sentences.joined(separator: "\n"))
         guard failedCount == 0 else { throw ToolFailure("\(counted(failedCount, "row")) failed") }
         // A dump that failed leaves an empty file, and a script must not go on as if the keys had moved.
         guard progress.done > 0 else { throw ToolFailure("\(name) is empty") }

@@ -1,5 +1,4 @@
 import AttestAPI
-import AttestGRPC
 package import AttestModel
 import AttestSupport
 import AttestSystem
@@ -25,9 +24,6 @@ extension ServerClient {
             coversInstallations: response.coversInstallations, subjectWasUnknown: response.wasSubjectUnknown)
         let text = request.lifts ? "\(subject) is not blocked." : Self.describe(response, of: subject)
         Console.output.write(asJSON ? try jsonLine(summary) : text)
-        if request.withInstallations, !response.coversInstallations {
-            throw ToolFailure("the installations are not blocked, since this server is older than 0.3.0")
-        }
     }
 
     package func exempt(_ request: ExemptSubjectRequest, asJSON: Bool) throws {
@@ -52,8 +48,6 @@ extension ServerClient {
             let keptInstallations: [String]
             let erasedInstallations: [String]
         }
-        // An older server would ignore the flag, and destroy the links. It lacks this call, and so stops the command.
-        if request.withInstallations { try checkServerKnowsInstallations(of: request.app) }
         let response = try call(KeyRPC.delete, request)
         let summary = Summary(
             deletedKeys: response.deletedKeys, keptInstallations: response.keptInstallations.map(\.text),
@@ -61,8 +55,7 @@ extension ServerClient {
         let whyKept =
             request.withInstallations
             ? "These installations keep their data, because other accounts use them:"
-            : "These installations keep their data, and are no longer linked to it. Delete each, and give "
-                + "--with-installations next time:"
+            : "These installations keep their data, and are no longer linked to it:"
         let text =
             "Erased \(request.subject.shown) from \(escaped(request.app)): \(counted(response.deletedKeys, "key")), "
             + "and any receipts, links and failures."
@@ -71,22 +64,15 @@ extension ServerClient {
         Console.output.write(asJSON ? try jsonLine(summary) : text)
     }
 
-    private func checkServerKnowsInstallations(of app: String) throws {
-        do {
-            _ = try call(KeyRPC.listBlocks, PageRequest(app: app, pageToken: ""))
-        } catch let status as Status {
-            if status.code == .unimplemented {
-                throw ToolFailure("--with-installations needs a server of 0.3.0 or later")
-            }
-        }
-    }
-
     private static func describe(_ response: BlockSubjectResponse, of subject: String) -> String {
         if response.coversInstallations {
+            guard !response.installations.isEmpty else {
+                return "Blocked \(subject), and any installation on which it signs in later."
+            }
             let count = counted(response.installations.count, "installation")
             return "Blocked \(subject), its \(count), and any on which it signs in later."
         }
-        let warning = "These installations of it are NOT blocked. To include them, add --with-installations:"
+        let warning = "These installations of it are NOT blocked:"
         return "Blocked \(subject)." + list(response.installations, under: warning)
     }
 

@@ -58,7 +58,7 @@ struct SubjectRecordJSON: Codable {
         let decoder = JSONDecoder()
         decoder.keyDecodingStrategy = .convertFromSnakeCase
         guard let line = try? decoder.decode(Self.self, from: Data(json)) else {
-            throw ToolFailure("the line has \(marker), and is not as attestd keys export --all writes it")
+            throw ToolFailure("the line has \(marker), and is not as attestd keys export writes it")
         }
         do {
             var record = SubjectRecord(tag: try readTag(line.attestdSubjectHash))

@@ -74,10 +74,11 @@ extension Command {
             Option("--date-order", "dmy|mdy", help: "How to read a date such as 03/04/2026"),
         ]
         return Command(
-            name: "import", summary: "Adopt keys from an export, or from another verifier's CSV or JSON Lines",
+            name: "import", summary: "Restore an export, or adopt keys from another verifier's CSV or JSON Lines",
             details: """
                 A row needs subject and public_key, and should have counter. FILE may be - for standard input.
                 A bad row is named and skipped, and the exit status is then 1. It is safe to import a file again.
+                A policy in the file is set only where the server's has never been updated.
                 """, options: options + ServerClient.options, operand: "FILE",
             body: .action { arguments in
                 guard let path = arguments.operand else { throw Misuse("give a FILE, or - for standard input") }
@@ -92,15 +93,20 @@ extension Command {
 
     private static var keysExport: Command {
         Command(
-            name: "export", summary: "Write every key of an app as JSON Lines",
-            details: "Without FILE, the keys go to standard output, and the summary to standard error.",
-            options: [Option("--all", help: "Blocks, exemptions and links too, as a backup needs")]
-                + ServerClient.options,
+            name: "export", summary: "Write a backup of an app as JSON Lines",
+            details: "Without FILE, the backup goes to standard output, and the summary to standard error.",
+            options: [
+                Option("--all", help: "Keys, blocks, exemptions, links and updated policies. This is the default"),
+                Option("--keys-only", help: "Nothing but the keys, as for a move to another verifier"),
+            ] + ServerClient.options,
             operand: "FILE",
             body: .action { arguments in
+                guard !arguments.has("--all") || !arguments.has("--keys-only") else {
+                    throw Misuse("give --all or --keys-only, not both")
+                }
                 let (client, app) = try ServerClient.withApp(arguments)
                 try KeyExport(of: app, through: client, to: arguments.operand == "-" ? nil : arguments.operand)
-                    .run(isWhole: arguments.has("--all"), asJSON: arguments.has("--json"))
+                    .run(isWhole: !arguments.has("--keys-only"), asJSON: arguments.has("--json"))
             })
     }
 }

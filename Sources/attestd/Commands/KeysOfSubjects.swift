@@ -13,12 +13,12 @@ extension Command {
     static func keysBlock(lifts: Bool) -> Command {
         let name = lifts ? "unblock" : "block"
         let summary = lifts ? "Lift a subject's block" : "Deny all of a subject's requests, in shadow mode too"
-        let reach = Option("--with-installations", help: "Also every installation of this account, now and later")
-        return forSubject(name, summary, options: lifts ? [.note] : [reach, .note]) { subject, arguments in
+        let reach = Option.installations("Every installation of this account, now and later")
+        return forSubject(name, summary, options: lifts ? [.note] : reach + [.note]) { subject, arguments in
             let (client, app) = try ServerClient.withApp(arguments)
             let request = BlockSubjectRequest(
                 app: app, subject: subject, lifts: lifts, note: arguments["--note"] ?? "",
-                withInstallations: arguments.has("--with-installations"))
+                withInstallations: try arguments.includesInstallations())
             try client.block(request, asJSON: arguments.has("--json"))
         }
     }
@@ -26,7 +26,7 @@ extension Command {
     static var keysBlocks: Command {
         Command(
             name: "blocks", summary: "List who is blocked, when, by whom and why",
-            details: "It leaves out blocks that were made by version 0.2.0, which stored no name.",
+            details: "It leaves out any block that was stored without a name.",
             options: ServerClient.options,
             body: .action { arguments in
                 let (client, app) = try ServerClient.withApp(arguments)
@@ -51,12 +51,12 @@ extension Command {
     }
 
     static var keysDelete: Command {
-        let reach = Option("--with-installations", help: "Also each installation that no other account has used")
-        return forSubject("delete", "Erase a subject's keys, receipts, links and failures", options: [reach]) {
+        let reach = Option.installations("Each installation that no other account has used")
+        return forSubject("delete", "Erase a subject's keys, receipts, links and failures", options: reach) {
             subject, arguments in
             let (client, app) = try ServerClient.withApp(arguments)
             let request = DeleteSubjectRequest(
-                app: app, subject: subject, withInstallations: arguments.has("--with-installations"))
+                app: app, subject: subject, withInstallations: try arguments.includesInstallations())
             try client.delete(request, asJSON: arguments.has("--json"))
         }
     }
@@ -74,9 +74,24 @@ extension Option {
     static var note: Option {
         Option("--note", "TEXT", help: "Why, for the audit log")
     }
+
+    fileprivate static func installations(_ which: String) -> [Option] {
+        [
+            Option("--with-installations", help: "\(which). This is the default"),
+            Option("--without-installations", help: "Leave the account's installations alone"),
+        ]
+    }
 }
 
 extension Arguments {
+    fileprivate func includesInstallations() throws(Misuse) -> Bool {
+        guard has("--without-installations") else { return true }
+        guard !has("--with-installations") else {
+            throw Misuse("give --with-installations or --without-installations, not both")
+        }
+        return false
+    }
+
     fileprivate func subject() throws(Misuse) -> Subject {
         guard let operand else { throw Misuse("give a SUBJECT") }
         // Other commands read standard input for a dash, so this one must not quietly take it for a name.

@@ -45,6 +45,9 @@ struct JSONKeyRows: KeyRows {
         {
             throw ToolFailure("format \(quoted(format)) needs a later attestd, or --ignore-column format")
         }
+        guard object.members[PolicyLine.marker] == nil else {
+            return KeyRow(line: line.number, cells: .success([:]), policy: try PolicyLine.read(json))
+        }
         guard object.members[SubjectRecordJSON.marker] == nil else {
             return KeyRow(line: line.number, cells: .success([:]), subjectRecord: try SubjectRecordJSON.read(json))
         }

@@ -6,8 +6,9 @@ import AttestSystem
 struct KeyRow {
     let line: Int
     let cells: Result<[KeyField: [UInt8]], ToolFailure>
-    /// It is set, in place of any cells, on a line of `keys export --all` that is not a key.
+    /// One of these is set, in place of any cells, on a line of `keys export` that is not a key.
     var subjectRecord: SubjectRecord?
+    var policy: PolicyLine?
 }
 
 protocol KeyRows {

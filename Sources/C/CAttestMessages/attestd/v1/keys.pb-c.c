@@ -1840,7 +1840,7 @@ const ProtobufCMessageDescriptor attestd__v1__revoke_key_response__descriptor =
   (ProtobufCMessageInit) attestd__v1__revoke_key_response__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor attestd__v1__block_subject_request__field_descriptors[5] =
+static const ProtobufCFieldDescriptor attestd__v1__block_subject_request__field_descriptors[6] =
 {
   {
     "app",
@@ -1902,6 +1902,18 @@ static const ProtobufCFieldDescriptor attestd__v1__block_subject_request__field_
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "without_installations",
+    6,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__BlockSubjectRequest, without_installations),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__block_subject_request__field_indices_by_name[] = {
   0,   /* field[0] = app */
@@ -1909,11 +1921,12 @@ static const unsigned attestd__v1__block_subject_request__field_indices_by_name[
   3,   /* field[3] = note */
   1,   /* field[1] = subject */
   4,   /* field[4] = with_installations */
+  5,   /* field[5] = without_installations */
 };
 static const ProtobufCIntRange attestd__v1__block_subject_request__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 5 }
+  { 0, 6 }
 };
 const ProtobufCMessageDescriptor attestd__v1__block_subject_request__descriptor =
 {
@@ -1923,7 +1936,7 @@ const ProtobufCMessageDescriptor attestd__v1__block_subject_request__descriptor 
   "Attestd__V1__BlockSubjectRequest",
   "attestd.v1",
   sizeof(Attestd__V1__BlockSubjectRequest),
-  5,
+  6,
   attestd__v1__block_subject_request__field_descriptors,
   attestd__v1__block_subject_request__field_indices_by_name,
   1,  attestd__v1__block_subject_request__number_ranges,
@@ -2380,7 +2393,7 @@ const ProtobufCMessageDescriptor attestd__v1__prune_keys_response__descriptor =
   (ProtobufCMessageInit) attestd__v1__prune_keys_response__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor attestd__v1__delete_subject_request__field_descriptors[3] =
+static const ProtobufCFieldDescriptor attestd__v1__delete_subject_request__field_descriptors[4] =
 {
   {
     "app",
@@ -2418,16 +2431,29 @@ static const ProtobufCFieldDescriptor attestd__v1__delete_subject_request__field
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "without_installations",
+    4,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__DeleteSubjectRequest, without_installations),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__delete_subject_request__field_indices_by_name[] = {
   0,   /* field[0] = app */
   1,   /* field[1] = subject */
   2,   /* field[2] = with_installations */
+  3,   /* field[3] = without_installations */
 };
 static const ProtobufCIntRange attestd__v1__delete_subject_request__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 3 }
+  { 0, 4 }
 };
 const ProtobufCMessageDescriptor attestd__v1__delete_subject_request__descriptor =
 {
@@ -2437,7 +2463,7 @@ const ProtobufCMessageDescriptor attestd__v1__delete_subject_request__descriptor
   "Attestd__V1__DeleteSubjectRequest",
   "attestd.v1",
   sizeof(Attestd__V1__DeleteSubjectRequest),
-  3,
+  4,
   attestd__v1__delete_subject_request__field_descriptors,
   attestd__v1__delete_subject_request__field_indices_by_name,
   1,  attestd__v1__delete_subject_request__number_ranges,

@@ -155,7 +155,7 @@ const ProtobufCMessageDescriptor attestd__v1__verdict__descriptor =
   (ProtobufCMessageInit) attestd__v1__verdict__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[33] =
+static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[34] =
 {
   { "REASON_UNSPECIFIED", "ATTESTD__V1__REASON__REASON_UNSPECIFIED", 0 },
   { "REASON_OK", "ATTESTD__V1__REASON__REASON_OK", 1 },
@@ -190,11 +190,12 @@ static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[33] =
   { "REASON_STORE_UNAVAILABLE", "ATTESTD__V1__REASON__REASON_STORE_UNAVAILABLE", 44 },
   { "REASON_SUBJECT_BLOCKED", "ATTESTD__V1__REASON__REASON_SUBJECT_BLOCKED", 45 },
   { "REASON_OVERLOADED", "ATTESTD__V1__REASON__REASON_OVERLOADED", 46 },
+  { "REASON_STORE_CHANGED", "ATTESTD__V1__REASON__REASON_STORE_CHANGED", 47 },
 };
 static const ProtobufCIntRange attestd__v1__reason__value_ranges[] = {
-{0, 0},{10, 7},{30, 18},{40, 26},{0, 33}
+{0, 0},{10, 7},{30, 18},{40, 26},{0, 34}
 };
-static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[33] =
+static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[34] =
 {
   { "REASON_APP_ID_MISMATCH", 5 },
   { "REASON_ASSERTION_REQUIRED", 24 },
@@ -222,6 +223,7 @@ static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[33
   { "REASON_RECEIPT_INVALID", 13 },
   { "REASON_RECEIPT_STALE", 14 },
   { "REASON_SIGNATURE_INVALID", 21 },
+  { "REASON_STORE_CHANGED", 33 },
   { "REASON_STORE_UNAVAILABLE", 30 },
   { "REASON_SUBJECT_BLOCKED", 31 },
   { "REASON_SUBJECT_MISMATCH", 20 },
@@ -237,9 +239,9 @@ const ProtobufCEnumDescriptor attestd__v1__reason__descriptor =
   "Reason",
   "Attestd__V1__Reason",
   "attestd.v1",
-  33,
+  34,
   attestd__v1__reason__enum_values_by_number,
-  33,
+  34,
   attestd__v1__reason__enum_values_by_name,
   4,
   attestd__v1__reason__value_ranges,

@@ -157,10 +157,11 @@ struct  Attestd__V1__BlockSubjectRequest
   protobuf_c_boolean lift;
   ProtobufCBinaryData note;
   protobuf_c_boolean with_installations;
+  protobuf_c_boolean without_installations;
 };
 #define ATTESTD__V1__BLOCK_SUBJECT_REQUEST__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__block_subject_request__descriptor) \
-    , {0,NULL}, {0,NULL}, 0, {0,NULL}, 0 }
+    , {0,NULL}, {0,NULL}, 0, {0,NULL}, 0, 0 }
 
 
 struct  Attestd__V1__BlockSubjectResponse
@@ -256,10 +257,11 @@ struct  Attestd__V1__DeleteSubjectRequest
   ProtobufCBinaryData app;
   ProtobufCBinaryData subject;
   protobuf_c_boolean with_installations;
+  protobuf_c_boolean without_installations;
 };
 #define ATTESTD__V1__DELETE_SUBJECT_REQUEST__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__delete_subject_request__descriptor) \
-    , {0,NULL}, {0,NULL}, 0 }
+    , {0,NULL}, {0,NULL}, 0, 0 }
 
 
 struct  Attestd__V1__DeleteSubjectResponse

@@ -22,12 +22,17 @@ package struct ChallengeStore {
         self.clock = clock
     }
 
-    package func issue(for purpose: ChallengePurpose, to subject: Subject, lifetime: Duration) -> StoreOperation<
-        Challenge
-    > {
+    /// A challenge to enrol is random, and belongs to no era, since the replay of an enrolment does no harm.
+    package func issueToEnrol(_ subject: Subject, lifetime: Duration) -> StoreOperation<Challenge> {
         var text: [UInt8] = []
         Base64.appendForURL(secureRandomBytes(Self.randomBytes), to: &text)
         let challenge = Challenge(text: text, expiresAt: clock.now + lifetime.inSeconds)
+        return store(challenge, for: .attest, of: subject, lifetime: lifetime)
+    }
+
+    package func store(_ challenge: Challenge, for purpose: ChallengePurpose, of subject: Subject, lifetime: Duration)
+        -> StoreOperation<Challenge>
+    {
         let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
             .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
         return StoreOperation(redis.send(command.durable())) { _ in challenge }
