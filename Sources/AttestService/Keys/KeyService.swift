@@ -42,7 +42,7 @@ package final class KeyService {
         let isDryRun = "\(request.isDryRun)"
         let page = try await change(
             "PruneKeys", in: app, for: call,
-            ["idle_for": idleFor, "receipts_older_than": receiptAge, "dry_run": isDryRun]
+            ["idle_for": idleFor, "receipts_older_than": receiptAge, "dry_run": isDryRun], isDryRun: request.isDryRun
         ) {
             () async throws(CallFailure) in try await flow.run()
         }
@@ -79,7 +79,8 @@ package final class KeyService {
         let app = try apps.named(request.app, for: call)
         let isDryRun = "\(request.isDryRun)"
         let outcome = try await change(
-            "ImportKeys", in: app, for: call, ["offered": "\(request.keys.count)", "dry_run": isDryRun]
+            "ImportKeys", in: app, for: call, ["offered": "\(request.keys.count)", "dry_run": isDryRun],
+            isDryRun: request.isDryRun
         ) { () async throws(CallFailure) in
             try await ImportFlow(in: app, isDryRun: request.isDryRun).run(on: request.keys, for: call.lifetime)
         }
@@ -116,12 +117,13 @@ package final class KeyService {
     /// Admits and makes a change, and returns once it will last. One that is cut short may still have taken effect, so
     /// that case is audited here.
     func change<Value>(
-        _ method: String, in app: App, for call: CallContext, _ fields: Log.Fields,
+        _ method: String, in app: App, for call: CallContext, _ fields: Log.Fields, isDryRun: Bool = false,
         _ body: () async throws(CallFailure) -> Value
     ) async throws(CallFailure) -> Value {
         let permit = try calls.admit()
         defer { permit.release() }
         try await app.audit.checkIsWritable()
+        if isDryRun { return try await body() }
         let durability = Durability(redis: app.lane.redis, dataFolder: app.lane.shared.dataFolder)
         do {
             return try await durability.make(body).mapError(CallFailure.mayNotLast).get()

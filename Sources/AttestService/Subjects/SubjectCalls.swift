@@ -94,8 +94,11 @@ extension KeyService {
         let app = try apps.named(request.app, for: call)
         let isDryRun = "\(request.isDryRun)"
         let offer: Log.Fields = ["offered": "\(request.records.count)", "dry_run": isDryRun]
-        let outcome = try await changeInRedis("ImportSubjects", in: app, for: call, offer) {
-            () async throws(StoreUnavailable) in try await SubjectBackupFlow(app: app).restore(request)
+        let outcome = try await change("ImportSubjects", in: app, for: call, offer, isDryRun: request.isDryRun) {
+            () async throws(CallFailure) in
+            try await usingRedis { () async throws(StoreUnavailable) in
+                try await SubjectBackupFlow(app: app).restore(request)
+            }
         }
         await app.audit.record(
             "subjects imported", method: "ImportSubjects", of: call,
