@@ -21,8 +21,8 @@ package struct RedisFailure: Error, Equatable, CustomStringConvertible {
     package let description: String
     /// Nil if there was no answer.
     package let refusal: Refusal?
-    /// Only a change of Redis's settings will help, so it is worth telling at once.
-    var needsOperator = false
+    /// Only a change of Redis's settings will help, so waiting is of no use.
+    package internal(set) var needsOperator = false
 
     /// The command named keys of several slots and did not run, as behind a proxy that hides a Cluster.
     package var isCrossSlot: Bool {

@@ -81,8 +81,7 @@ final class RedisLink {
                 if Moment.now - began > .seconds(1) { pause = .zero }
             } catch {
                 // The caller reports a lone server's failure at start, which may only be that it is still loading.
-                if hasConnected || client.settings.layout != .single || error.needsOperator, !isClosed, error != outage
-                {
+                if hasConnected || client.settings.layout != .single, !isClosed, error != outage {
                     client.log.error("Redis is unavailable", ["redis": "\(endpoint)", "cause": "\(error)"])
                 }
                 enter(.down(error))

@@ -58,7 +58,7 @@ final class Lane: @unchecked Sendable {
     private let apiBodyBytes: Budget
     private let httpMistakes = HTTPFront.Mistakes()
     /// Why the lane has not yet read the policies. It is nil from the first reading on.
-    private var startFailure: String? = "no answer yet"
+    private var startFailure: StoreUnavailable? = StoreUnavailable("no answer yet")
     private var isDraining = false
 
     /// Call on `loop`.
@@ -98,7 +98,7 @@ final class Lane: @unchecked Sendable {
     }
 
     /// Nil once the lane has read the policies.
-    func redisFailureAtStart() -> String? {
+    func redisFailureAtStart() -> StoreUnavailable? {
         loop.blockingRun { [self] in startFailure }
     }
 
@@ -199,9 +199,9 @@ final class Lane: @unchecked Sendable {
 
     /// Every lane reads once, which shows that it reaches Redis. From then on the first lane reads for all.
     private func keepReading(log: Log) async {
-        var lastFailure: String?
+        var lastFailure: StoreUnavailable?
         while !isDraining, isFirst || startFailure != nil {
-            let failure = await apps.synchronize()?.description
+            let failure = await apps.synchronize()
             if startFailure != nil {
                 if failure == nil, isFirst { redis.warnOfRisksToData() }
                 if failure == nil { apps.watchConnections() }
@@ -210,7 +210,7 @@ final class Lane: @unchecked Sendable {
             }
             // The client reports an outage itself.
             if let failure, failure != lastFailure, redis.isConnected, isFirst {
-                log.error("cannot read a policy", ["cause": failure])
+                log.error("cannot read a policy", ["cause": failure.description])
             }
             lastFailure = failure
             let isStarting = startFailure != nil && !redis.isConnected

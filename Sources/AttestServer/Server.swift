@@ -154,19 +154,19 @@ package final class Server {
     }
 
     private func waitForRedis(_ redis: RedisSettings) throws(SystemFailure) {
-        var failure: String?
+        var failure: StoreUnavailable?
         _ = try waitUntil(within: Self.redisStartTimeout) { () throws(SystemFailure) in
             if let privateRedis, privateRedis.process?.ending != nil {
                 throw SystemFailure("the private Redis did not start: \(privateRedis.logTail)")
             }
             failure = lanes.compactMap { $0.redisFailureAtStart() }.first
-            return failure == nil
+            return failure?.needsOperator ?? true
         }
         guard let failure else { return }
         if startedWith.isInEmergencyShadow {
-            log.error("serving without Redis, under emergency_shadow", ["redis": "\(redis)", "cause": failure])
+            log.error("serving without Redis, under emergency_shadow", ["redis": "\(redis)", "cause": "\(failure)"])
         } else {
-            log.error("not ready until Redis answers", ["redis": "\(redis)", "cause": failure])
+            log.error("not ready until Redis answers", ["redis": "\(redis)", "cause": "\(failure)"])
         }
     }
 

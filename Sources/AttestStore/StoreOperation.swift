@@ -1,12 +1,14 @@
 package import AttestRedis
 
 /// Redis gave no usable answer, so nothing is known: a write may or may not have happened.
-package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
+package struct StoreUnavailable: Error, Equatable, Sendable, CustomStringConvertible {
     package let description: String
     /// Redis is well, and one record is at fault. Trying again will not help, and other records are not affected.
     package private(set) var isUnreadableRecord = false
     /// Redis is there, and may well answer another command, as when it is full.
     package private(set) var wasAnswered = false
+    /// Only a change of Redis's settings will help.
+    package private(set) var needsOperator = false
 
     package init(_ description: String) {
         self.description = description
@@ -16,6 +18,7 @@ package struct StoreUnavailable: Error, Equatable, CustomStringConvertible {
         description = failure.description
         isUnreadableRecord = failure.refusal == .wrongType
         wasAnswered = failure.refusal != nil
+        needsOperator = failure.needsOperator
     }
 
     init(unexpected reply: RedisReply) {
