@@ -8,11 +8,15 @@ let strictness: [SwiftSetting] = [
     .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
 ]
 
-func module(_ name: String, in path: String? = nil, imports: [Target.Dependency]) -> Target {
+func module(_ name: String, in room: String, imports: [Target.Dependency]) -> Target {
+    module(name, at: "Sources/\(room)/\(name)", imports: imports)
+}
+
+func module(_ name: String, at path: String, imports: [Target.Dependency]) -> Target {
     .target(name: name, dependencies: imports, path: path, swiftSettings: strictness)
 }
 
-func program(_ name: String, in path: String? = nil, imports: [Target.Dependency]) -> Target {
+func program(_ name: String, at path: String, imports: [Target.Dependency]) -> Target {
     .executableTarget(name: name, dependencies: imports, path: path, swiftSettings: strictness)
 }
 
@@ -25,87 +29,76 @@ func systemLibrary(_ name: String, pkgConfig: String? = nil, _ providers: System
 }
 
 let command = program(
-    "attestd",
+    "attestd", at: "Sources/Command/attestd",
     imports: [
         "AttestGRPC", "AttestModel", "AttestNetworking", "AttestServer", "AttestSimulator", "AttestSupport",
-        "AttestSystem", "AttestTools", "AttestVerifier",
+        "AttestTools", "AttestVerifier",
     ])
 // glibc's allocator is slow with memory that one thread takes and another frees.
 command.linkerSettings = [.linkedLibrary("jemalloc", .when(configuration: .release))]
 
-let client = module("AttestClient", imports: [])
+let client = module("AttestClient", in: "Client", imports: [])
 // Apple's systems have CryptoKit instead.
 client.dependencies = [.target(name: "CAttestClientDigest", condition: .when(platforms: [.linux]))]
 
-let debugDevice = module("AttestDebugDevice", imports: ["AttestClient"])
+let debugDevice = module("AttestDebugDevice", in: "Client", imports: ["AttestClient"])
 debugDevice.dependencies += [.target(name: "AttestCrypto", condition: .when(platforms: [.linux]))]
 
-let console = module("AttestConsole", imports: [])
+let server = module(
+    "AttestServer", in: "Server",
+    imports: [
+        "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestJSON", "AttestModel", "AttestNetworking",
+        "AttestRedis", "AttestService", "AttestStore", "AttestSupport", "AttestVector", "AttestVerifier", "CAttestYAML",
+    ])
 let consoleScripts = ["api", "chart", "dialog", "dom", "format", "lists", "main", "overview", "rollout", "user"]
-console.resources = (["index.html", "console.css", "icon.svg"] + consoleScripts.map { "\($0).js" }).map {
-    .embedInCode("Files/\($0)")
+server.resources = (["index.html", "console.css", "icon.svg"] + consoleScripts.map { "\($0).js" }).map {
+    .embedInCode("Console/Files/\($0)")
 }
-console.exclude = ["Files/contract.d.ts"]
+server.exclude = ["Console/Files/contract.d.ts"]
 
 // Each target names every target that it imports, and imports only targets that come after it in this list.
 let productTargets: [Target] = [
     command,
     module(
-        "AttestTools",
+        "AttestTools", in: "Command",
         imports: [
             "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestSimulator", "AttestSupport", "AttestSystem", "AttestVerifier", "CAttestCSV",
+            "AttestSimulator", "AttestSupport", "AttestVerifier", "CAttestCSV",
         ]),
     module(
-        "AttestServer",
-        imports: [
-            "AttestAPI", "AttestApple", "AttestConsole", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestJSON",
-            "AttestModel", "AttestNetworking",
-            "AttestRedis", "AttestService", "AttestStore", "AttestSupport", "AttestSystem", "AttestVector",
-            "AttestVerifier", "CAttestYAML",
-        ]),
-    console,
+        "AttestSimulator", in: "Command", imports: ["AttestCrypto", "AttestHTTP", "AttestSupport", "AttestVerifier"]),
+    server,
     module(
-        "AttestAPI",
+        "AttestAPI", in: "Server",
         imports: [
             "AttestCrypto", "AttestGRPC", "AttestJSON", "AttestModel", "AttestSupport", "AttestVerifier",
             "CAttestMessages",
         ]),
     module(
-        "AttestService",
+        "AttestService", in: "Server",
         imports: [
-            "AttestApple", "AttestCrypto", "AttestHTTP", "AttestJSON", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestStore", "AttestSupport", "AttestSystem", "AttestVerifier",
+            "AttestCrypto", "AttestHTTP", "AttestJSON", "AttestModel", "AttestNetworking", "AttestRedis", "AttestStore",
+            "AttestSupport", "AttestVerifier",
         ]),
     module(
-        "AttestStore",
-        imports: [
-            "AttestCrypto", "AttestModel", "AttestNetworking", "AttestRedis", "AttestSupport", "AttestSystem",
-            "AttestVerifier",
-        ]),
-    module(
-        "AttestApple",
-        imports: ["AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestSupport", "AttestVerifier"]),
-    // It is apart from the simulator so that attestd does not link the client, and with it all of Foundation.
-    module("AttestSimulatedPhone", imports: ["AttestClient", "AttestSimulator", "AttestSupport", "AttestVerifier"]),
+        "AttestStore", in: "Server",
+        imports: ["AttestCrypto", "AttestModel", "AttestNetworking", "AttestRedis", "AttestSupport", "AttestVerifier"]),
+    module("AttestModel", in: "Server", imports: ["AttestCrypto", "AttestSupport", "AttestVerifier"]),
     debugDevice,
-    module("AttestSimulator", imports: ["AttestCrypto", "AttestHTTP", "AttestSupport", "AttestVerifier"]),
-    module("AttestModel", imports: ["AttestCrypto", "AttestSupport", "AttestVerifier"]),
-    module("AttestVerifier", imports: ["AttestCrypto", "AttestSupport", "CAttestSearch"]),
-    module("AttestVector", imports: ["AttestCrypto", "CAttestOpenSSL", "CAttestVector"]),
-    module("AttestGRPC", imports: ["AttestNetworking", "AttestSupport", "AttestSystem", "CAttestHTTP2"]),
-    module(
-        "AttestRedis", imports: ["AttestCrypto", "AttestNetworking", "AttestSupport", "AttestSystem", "CAttestHiredis"]),
-    module(
-        "AttestHTTP",
-        imports: ["AttestNetworking", "AttestSupport", "AttestSystem", "CAttestCurl", "CAttestHTTP", "CAttestZlib"]),
-    module(
-        "AttestNetworking", imports: ["AttestCrypto", "AttestSupport", "AttestSystem", "CAttestSystem", "CAttestTLS"]),
-    module("AttestCrypto", imports: ["AttestSupport", "CAttestOpenSSL"]),
-    module("AttestSystem", imports: ["AttestSupport", "CAttestSystem"]),
-    module("AttestJSON", imports: ["CAttestJansson"]),
-    module("AttestSupport", imports: []),
     client,
+    module("AttestVerifier", in: "Verifier", imports: ["AttestCrypto", "AttestSupport", "CAttestSearch"]),
+    module("AttestVector", in: "Platform", imports: ["AttestCrypto", "CAttestOpenSSL", "CAttestVector"]),
+    module("AttestGRPC", in: "Platform", imports: ["AttestNetworking", "AttestSupport", "CAttestHTTP2"]),
+    module(
+        "AttestRedis", in: "Platform", imports: ["AttestCrypto", "AttestNetworking", "AttestSupport", "CAttestHiredis"]),
+    module(
+        "AttestHTTP", in: "Platform",
+        imports: ["AttestNetworking", "AttestSupport", "CAttestCurl", "CAttestHTTP", "CAttestZlib"]),
+    module(
+        "AttestNetworking", in: "Platform", imports: ["AttestCrypto", "AttestSupport", "CAttestSystem", "CAttestTLS"]),
+    module("AttestCrypto", in: "Platform", imports: ["AttestSupport", "CAttestOpenSSL"]),
+    module("AttestJSON", in: "Platform", imports: ["CAttestJansson"]),
+    module("AttestSupport", in: "Platform", imports: []),
 ]
 
 let cTargets: [Target] = [
@@ -132,65 +125,55 @@ let cTargets: [Target] = [
 
 var testTargets: [Target] = [
     program(
-        "example-attestor", in: "Examples/attestor",
+        "example-attestor", at: "Examples/attestor",
         imports: ["AttestClient", "AttestSimulatedPhone", "AttestSimulator", "AttestSupport"]),
     program(
-        "example-app", in: "Examples/app",
+        "example-app", at: "Examples/app",
         imports: ["AttestClient", "AttestSimulatedPhone", "AttestSimulator", "AttestSupport"]),
     program(
-        "attestd-chaos", in: "Tests/Chaos",
+        "attestd-chaos", at: "Tests/Chaos",
         imports: [
             "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestSimulator", "AttestSupport", "AttestSystem", "AttestTools", "AttestVerifier",
+            "AttestSimulator", "AttestSupport", "AttestTools", "AttestVerifier",
         ]),
-    program("attestd-transcode", in: "Tests/Transcode", imports: ["AttestAPI", "AttestModel", "AttestSupport"]),
+    program("attestd-transcode", at: "Tests/Transcode", imports: ["AttestAPI", "AttestModel", "AttestSupport"]),
     tests(
         "AttestAPITests",
-        imports: ["AttestAPI", "AttestModel", "AttestSimulator", "AttestSystem", "AttestTestSupport", "AttestVerifier"]),
-    tests(
-        "AttestAppleTests",
         imports: [
-            "AttestApple", "AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestSimulator",
-            "AttestSupport", "AttestTestSupport", "AttestVerifier",
+            "AttestAPI", "AttestModel", "AttestNetworking", "AttestSimulator", "AttestTestSupport", "AttestVerifier",
         ]),
     tests(
         "AttestClientTests",
         imports: [
             "AttestAPI", "AttestClient", "AttestDebugDevice", "AttestGRPC", "AttestHTTP", "AttestModel",
-            "AttestNetworking", "AttestServer",
-            "AttestService", "AttestSimulatedPhone", "AttestSimulator", "AttestStore", "AttestSupport", "AttestSystem",
-            "AttestTestSupport", "AttestTools",
+            "AttestNetworking", "AttestServer", "AttestService", "AttestSimulatedPhone", "AttestSimulator",
+            "AttestStore", "AttestSupport", "AttestTestSupport", "AttestTools",
         ]),
     tests("AttestCryptoTests", imports: ["AttestCrypto", "AttestSupport", "AttestTestSupport"]),
-    tests(
-        "AttestGRPCTests",
-        imports: ["AttestGRPC", "AttestNetworking", "AttestSupport", "AttestSystem", "AttestTestSupport"]),
+    tests("AttestGRPCTests", imports: ["AttestGRPC", "AttestNetworking", "AttestSupport", "AttestTestSupport"]),
     tests(
         "AttestRedisTests",
-        imports: [
-            "AttestNetworking", "AttestRedis", "AttestStore", "AttestSupport", "AttestSystem", "AttestTestSupport",
-        ]),
+        imports: ["AttestNetworking", "AttestRedis", "AttestStore", "AttestSupport", "AttestTestSupport"]),
     tests(
         "AttestServerTests",
         imports: [
             "AttestCrypto", "AttestNetworking", "AttestRedis", "AttestServer", "AttestService", "AttestSimulator",
-            "AttestStore", "AttestSystem", "AttestTestSupport", "AttestVector", "AttestVerifier",
+            "AttestStore", "AttestTestSupport", "AttestVector", "AttestVerifier",
         ]),
     tests(
         "AttestServiceTests",
         imports: [
-            "AttestApple", "AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestService", "AttestSimulator", "AttestStore", "AttestSupport", "AttestSystem", "AttestTestSupport",
-            "AttestVerifier",
+            "AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis", "AttestService",
+            "AttestSimulator", "AttestStore", "AttestSupport", "AttestTestSupport", "AttestVerifier",
         ]),
     tests(
         "AttestStoreTests",
         imports: [
             "AttestModel", "AttestNetworking", "AttestRedis", "AttestSimulator", "AttestStore", "AttestSupport",
-            "AttestSystem", "AttestTestSupport", "AttestVerifier",
+            "AttestTestSupport", "AttestVerifier",
         ]),
     tests("AttestSupportTests", imports: ["AttestSupport", "AttestTestSupport"]),
-    tests("AttestSystemTests", imports: ["AttestSystem", "AttestTestSupport"]),
+    tests("AttestNetworkingTests", imports: ["AttestNetworking", "AttestTestSupport"]),
     tests(
         "AttestToolsTests",
         imports: [
@@ -201,25 +184,30 @@ var testTargets: [Target] = [
     tests(
         "AttestVerifierTests",
         imports: [
-            "AttestCrypto", "AttestSimulator", "AttestSupport", "AttestSystem", "AttestTestSupport", "AttestVerifier",
+            "AttestCrypto", "AttestNetworking", "AttestSimulator", "AttestSupport", "AttestTestSupport",
+            "AttestVerifier",
         ]),
-    module("AttestSignatureCases", in: "Tests/AttestSignatureCases", imports: ["AttestCrypto", "CAttestOpenSSL"]),
+    // It is apart from the simulator so that attestd does not link the client, and with it all of Foundation.
     module(
-        "AttestTestSupport", in: "Tests/AttestTestSupport",
+        "AttestSimulatedPhone", at: "Examples/phone",
+        imports: ["AttestClient", "AttestSimulator", "AttestSupport", "AttestVerifier"]),
+    module("AttestSignatureCases", at: "Tests/AttestSignatureCases", imports: ["AttestCrypto", "CAttestOpenSSL"]),
+    module(
+        "AttestTestSupport", at: "Tests/AttestTestSupport",
         imports: [
-            "AttestApple", "AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestSimulator", "AttestStore", "AttestSupport", "AttestSystem", "AttestVerifier",
+            "AttestCrypto", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis", "AttestService",
+            "AttestSimulator", "AttestStore", "AttestSupport", "AttestVerifier",
         ]),
 ]
 
 // The fuzzer links only with the sanitizers that Scripts/fuzz turns on.
 if Context.environment["ATTESTD_FUZZ"] != nil {
     let fuzzer = program(
-        "attestd-fuzz", in: "Tests/Fuzz",
+        "attestd-fuzz", at: "Tests/Fuzz",
         imports: [
-            "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestModel", "AttestServer", "AttestService",
-            "AttestSignatureCases",
-            "AttestSimulator", "AttestSupport", "AttestSystem", "AttestTools", "AttestVector", "AttestVerifier",
+            "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestServer",
+            "AttestService", "AttestSignatureCases", "AttestSimulator", "AttestSupport", "AttestTools", "AttestVector",
+            "AttestVerifier",
         ])
     fuzzer.swiftSettings = strictness + [.enableExperimentalFeature("Extern")]
     testTargets.insert(fuzzer, at: 0)

@@ -1,6 +1,6 @@
 import AttestAPI
+import AttestNetworking
 import AttestSimulator
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials

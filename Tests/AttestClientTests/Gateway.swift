@@ -6,7 +6,6 @@ import AttestServer
 import AttestSimulatedPhone
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import AttestTools
 import Foundation

@@ -2,7 +2,6 @@ import AttestHTTP
 import AttestNetworking
 import AttestSimulatedPhone
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import Foundation
 import FoundationNetworking

@@ -8,7 +8,6 @@ import AttestSimulatedPhone
 import AttestSimulator
 import AttestStore
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import AttestTools
 import FoundationEssentials

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import Glibc
 import Testing

@@ -3,7 +3,7 @@ import FoundationEssentials
 import Glibc
 import Testing
 
-@testable import AttestSystem
+@testable import AttestNetworking
 
 @Suite struct CPUQuotaTests {
     @Test func theTightestAncestorCountsUnderVersion2() {

@@ -1,5 +1,4 @@
 import AttestNetworking
-import AttestSystem
 import AttestTestSupport
 import Glibc
 import Testing

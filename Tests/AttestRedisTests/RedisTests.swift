@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestStore
-import AttestSystem
 import AttestTestSupport
 import Glibc
 import Testing

@@ -1,5 +1,4 @@
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import Dispatch
 import Testing

@@ -3,7 +3,6 @@ import AttestRedis
 import AttestService
 import AttestSimulator
 import AttestStore
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials

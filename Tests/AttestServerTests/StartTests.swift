@@ -1,5 +1,5 @@
 import AttestCrypto
-import AttestSystem
+import AttestNetworking
 import AttestTestSupport
 import AttestVector
 import Testing

@@ -9,7 +9,7 @@ import AttestVerifier
 import FoundationEssentials
 import Testing
 
-@testable import AttestApple
+@testable import AttestService
 
 private let token = simulatedDeviceToken(of: "phone")
 

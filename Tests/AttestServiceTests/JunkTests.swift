@@ -1,7 +1,6 @@
 import AttestModel
 import AttestNetworking
 import AttestRedis
-import AttestSystem
 import AttestTestSupport
 import Testing
 

@@ -1,7 +1,6 @@
 import AttestModel
 import AttestNetworking
 import AttestStore
-import AttestSystem
 import AttestTestSupport
 import FoundationEssentials
 import Testing

@@ -1,4 +1,3 @@
-import AttestApple
 import AttestCrypto
 import AttestHTTP
 import AttestModel

@@ -3,7 +3,6 @@ import AttestNetworking
 import AttestRedis
 import AttestSimulator
 import AttestStore
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials

@@ -1,6 +1,5 @@
 import AttestModel
 import AttestNetworking
-import AttestSystem
 import AttestTestSupport
 import Dispatch
 import Testing

@@ -1,7 +1,6 @@
 import AttestCrypto
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import Dispatch
 import Glibc

@@ -1,8 +1,8 @@
 import AttestModel
+import AttestNetworking
 import AttestRedis
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials

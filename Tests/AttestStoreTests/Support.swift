@@ -2,7 +2,6 @@ import AttestModel
 import AttestNetworking
 import AttestRedis
 import AttestSimulator
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials

@@ -1,8 +1,8 @@
 import AttestCrypto
 package import AttestModel
+import AttestNetworking
 package import AttestSimulator
 import AttestStore
-import AttestSystem
 package import AttestVerifier
 
 package let testAppID = "ABCDE12345.com.example.shop"

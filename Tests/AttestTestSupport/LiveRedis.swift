@@ -2,7 +2,6 @@ package import AttestNetworking
 package import AttestRedis
 package import AttestStore
 import AttestSupport
-import AttestSystem
 import Glibc
 
 /// Runs `body` on a new loop, as part of the calling test.

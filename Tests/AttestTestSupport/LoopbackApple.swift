@@ -1,6 +1,6 @@
-package import AttestApple
 package import AttestHTTP
 import AttestNetworking
+package import AttestService
 import AttestSimulator
 import AttestSupport
 import AttestVerifier

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 import Testing

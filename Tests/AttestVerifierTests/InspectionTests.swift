@@ -1,7 +1,7 @@
 import AttestCrypto
+import AttestNetworking
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 import AttestTestSupport
 import AttestVerifier
 import FoundationEssentials
@@ -31,7 +31,7 @@ private let mistakes: [(HashingMistake?, [UInt8])] = [
 /// The rules that a file of the verifier calls. Each rule is a method whose name starts with "check".
 private func rules(calledIn file: String) throws -> Set<String> {
     let repository = Files.folder(of: Files.folder(of: Files.folder(of: #filePath)))
-    let source = try Files.readText("\(repository)/Sources/AttestVerifier/\(file)")
+    let source = try Files.readText("\(repository)/Sources/Verifier/AttestVerifier/\(file)")
     return Set(source.matches(of: /\.(check\w*)/).map { String($0.1) })
 }
 

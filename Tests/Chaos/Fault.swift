@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestRedis
-import AttestSystem
 import Glibc
 
 /// Something that goes wrong, and is put right again. A short run has only the first few.

@@ -3,7 +3,6 @@ import AttestGRPC
 import AttestModel
 import AttestNetworking
 import AttestSimulator
-import AttestSystem
 import AttestTools
 
 /// The servers of a run, and a channel to each.

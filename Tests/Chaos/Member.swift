@@ -1,7 +1,6 @@
 import AttestNetworking
 import AttestRedis
 import AttestSupport
-import AttestSystem
 import Glibc
 
 struct ChaosFailure: Error, CustomStringConvertible {

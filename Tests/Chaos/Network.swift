@@ -1,5 +1,4 @@
 import AttestNetworking
-import AttestSystem
 import Glibc
 
 /// The loopback network of a run. It is in a namespace of its own, so its firewall rules affect nothing else.

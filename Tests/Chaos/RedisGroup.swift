@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestRedis
-import AttestSystem
 
 enum RedisLayout: String {
     case single

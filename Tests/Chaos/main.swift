@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 import Glibc
 
 // Several servers under load with replays, while they and their Redis nodes are killed, frozen, filled and cut off.

@@ -1,5 +1,5 @@
 import AttestCrypto
-import AttestSystem
+import AttestNetworking
 
 /// Fails the run on an input that takes far more time than an honest one of its kind.
 struct TimeLimit {

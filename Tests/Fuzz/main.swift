@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 import AttestVector
 import Glibc
 

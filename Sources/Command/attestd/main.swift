@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestServer
-import AttestSystem
 import Glibc
 
 let attestd = Command(

@@ -1,6 +1,5 @@
 package import AttestNetworking
 import AttestSupport
-package import AttestSystem
 
 package struct HTTPRequest: Sendable {
     package let method: String

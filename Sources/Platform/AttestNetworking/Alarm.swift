@@ -1,5 +1,4 @@
 import AttestSupport
-package import AttestSystem
 import Dispatch
 
 /// Calls an action on a loop at a moment. It is set rarely, so that many deadlines can share one.

@@ -1,4 +1,3 @@
-package import AttestSystem
 import Synchronization
 
 /// Tells any thread whether someone still waits for a call's answer.

@@ -1,4 +1,3 @@
-package import AttestSystem
 import Glibc
 
 extension EventLoop {

@@ -1,4 +1,3 @@
-package import AttestSystem
 import CAttestSystem
 import Glibc
 

@@ -1,4 +1,3 @@
-package import AttestSystem
 import Glibc
 
 /// A bound and listening TCP socket, which whoever takes it must close.

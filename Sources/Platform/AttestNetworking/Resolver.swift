@@ -1,5 +1,4 @@
 import AttestSupport
-import AttestSystem
 
 /// Looks up one endpoint's addresses without holding up a loop, and remembers the last ones that it found.
 ///

@@ -1,4 +1,3 @@
-package import AttestSystem
 import Glibc
 
 package protocol SocketDelegate: AnyObject {

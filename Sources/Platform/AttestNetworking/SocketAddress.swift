@@ -1,4 +1,3 @@
-import AttestSystem
 import Glibc
 
 /// One resolved address.

@@ -1,6 +1,5 @@
 package import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 extension RedisConnection {
     /// Returns once the server has accepted the credentials and answered.

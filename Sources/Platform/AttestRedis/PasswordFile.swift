@@ -1,6 +1,5 @@
-import AttestNetworking
+package import AttestNetworking
 import AttestSupport
-package import AttestSystem
 
 /// A file that holds Redis's password. It is read for each new connection, so it may hold a token that expires.
 package struct PasswordFile: Equatable, Sendable {

@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 
 /// A command on its way. Sending several before waiting for any puts them in one round trip.
 package final class PendingReply {

@@ -1,5 +1,4 @@
 package import AttestNetworking
-package import AttestSystem
 
 /// A loop's way to Redis, be that one server, a Sentinel group or a Cluster. It works until it is closed.
 package final class RedisClient {

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// One pipelined connection. Replies are matched to commands by their order, so after any doubt it closes.
 final class RedisConnection: SocketDelegate {

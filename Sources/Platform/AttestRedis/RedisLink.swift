@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// A connection to one server, which it keeps up by itself.
 final class RedisLink {

@@ -1,6 +1,6 @@
 import AttestCrypto
+package import AttestNetworking
 import AttestSupport
-package import AttestSystem
 
 /// The process at the other end of one connection.
 package final class RedisPeer: Sendable {

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 extension RedisClient {
     /// A replica reports once a second by itself, so this is also enough for a Redis without WAIT.

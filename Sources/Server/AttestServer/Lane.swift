@@ -6,7 +6,6 @@ import AttestNetworking
 import AttestRedis
 import AttestService
 import AttestStore
-import AttestSystem
 
 /// An event loop with its own connections, workers and Redis client. A call stays on one lane, and lanes share no queue.
 // Sendable because every method moves to the loop before it touches what belongs there.

@@ -3,7 +3,6 @@ import AttestNetworking
 import AttestRedis
 import AttestService
 import AttestSupport
-import AttestSystem
 import Glibc
 
 extension Server {

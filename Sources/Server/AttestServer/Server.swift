@@ -6,7 +6,6 @@ import AttestRedis
 import AttestService
 import AttestStore
 import AttestSupport
-package import AttestSystem
 import Dispatch
 package import FoundationEssentials
 

@@ -1,5 +1,5 @@
 import AttestCrypto
-import AttestSystem
+import AttestNetworking
 import AttestVector
 
 /// Chooses, at a server's start, how it checks the signatures of assertions and tokens.

@@ -2,7 +2,6 @@ import AttestGRPC
 import AttestNetworking
 import AttestRedis
 import AttestSupport
-import AttestSystem
 
 /// Enrols simulated devices, puts a load on the server and prints the figures.
 package func runBench(_ plan: BenchPlan, on target: Target, asJSON: Bool) throws {

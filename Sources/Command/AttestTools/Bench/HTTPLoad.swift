@@ -2,7 +2,6 @@ import AttestGRPC
 import AttestModel
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 
 /// Asks the HTTP front about requests as a gateway does, with a kept connection for each call in flight.

@@ -1,6 +1,5 @@
 import AttestGRPC
 import AttestNetworking
-import AttestSystem
 
 /// What some timed calls came to.
 struct Timings: Sendable {

@@ -1,7 +1,7 @@
 import AttestCrypto
+import AttestNetworking
 import AttestRedis
 import AttestSupport
-import AttestSystem
 
 /// The CPU time of one bare OpenSSL P-256 verification, taken with every CPU busy, as they are under load.
 func bareVerificationTime() -> Duration {

@@ -5,7 +5,6 @@ import AttestNetworking
 import AttestRedis
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 
 /// The kinds of call in the mixed workload.

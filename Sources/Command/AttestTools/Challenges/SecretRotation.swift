@@ -1,7 +1,7 @@
 import AttestAPI
 package import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 extension ServerClient {

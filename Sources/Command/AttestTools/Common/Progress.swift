@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// Progress on standard error: one line that is redrawn on a terminal, and an occasional line elsewhere.
 final class Progress {

@@ -3,7 +3,6 @@ import AttestGRPC
 import AttestModel
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// Takes one simulated device through the life of a key, and prints each verdict.
 package func runDemo(on target: Target) throws {

@@ -1,9 +1,9 @@
 import AttestAPI
 import AttestGRPC
 import AttestModel
+import AttestNetworking
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 
 /// The second half of the demo: what a gateway sees of an app that nobody has signed in to.
 struct GatewayDemo {

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 package import AttestVerifier
 
 /// Prints the inspection of an object, and throws if a step failed.

@@ -1,7 +1,7 @@
 import AttestAPI
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 extension ServerClient {

@@ -1,8 +1,8 @@
 import AttestAPI
 import AttestGRPC
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// Writes an app's backup as JSON Lines. A file appears only once it is whole. Without one, it goes to standard output.
 package final class KeyExport {

@@ -1,7 +1,7 @@
 import AttestAPI
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import Glibc
 
 /// Sends a file's keys to a server a batch at a time, and reports each bad row as it goes.

@@ -1,7 +1,7 @@
 import AttestAPI
 package import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 // The commands that block, exempt and erase. Each says what it leaves alone, since keys usually belong to an account's

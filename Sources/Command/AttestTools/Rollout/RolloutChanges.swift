@@ -1,7 +1,7 @@
 import AttestGRPC
 package import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// What an operator asks of a policy.

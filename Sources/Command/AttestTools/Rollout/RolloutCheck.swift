@@ -1,7 +1,7 @@
 import AttestAPI
 package import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 extension ServerClient {
     /// Prints whether enforcement can be raised, and throws if it cannot.

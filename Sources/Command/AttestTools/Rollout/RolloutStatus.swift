@@ -1,8 +1,8 @@
 import AttestAPI
 import AttestGRPC
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 import Glibc
 

@@ -4,7 +4,6 @@ import AttestModel
 package import AttestNetworking
 package import AttestSimulator
 import AttestSupport
-import AttestSystem
 
 /// A folder with all that a server needs in order to accept simulated devices: an authority, and a configuration.
 package struct DevelopmentFolder {

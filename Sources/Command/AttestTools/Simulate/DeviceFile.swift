@@ -1,7 +1,7 @@
 import AttestCrypto
+import AttestNetworking
 package import AttestSimulator
 import AttestSupport
-import AttestSystem
 package import AttestVerifier
 import FoundationEssentials
 import Glibc

@@ -1,7 +1,6 @@
 import AttestGRPC
 import AttestNetworking
 import AttestSimulator
-import AttestSystem
 import AttestVerifier
 
 /// A command's dealings with one server, in the part of the backend.

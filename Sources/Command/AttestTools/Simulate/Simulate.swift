@@ -1,6 +1,6 @@
 import AttestCrypto
+import AttestNetworking
 package import AttestSimulator
-import AttestSystem
 import AttestVerifier
 
 /// The steps of one simulated device, each as a line of JSON. Programs read its names, so none may change.

@@ -2,7 +2,6 @@ import AttestGRPC
 import AttestNetworking
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 import Dispatch
 import FoundationEssentials
 import Glibc

@@ -4,7 +4,6 @@ import AttestModel
 import AttestNetworking
 import AttestSimulator
 import AttestSupport
-import AttestSystem
 
 package struct TrafficPlan: Sendable {
     package var users = 200

@@ -1,7 +1,7 @@
 import AttestCrypto
 package import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 extension TokenKey {
     /// Makes a key and saves it. A file that is there stays, since its tokens would stop being accepted.

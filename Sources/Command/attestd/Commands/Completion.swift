@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 
 // The scripts ask the program itself, so they never fall behind it.
 extension Command {

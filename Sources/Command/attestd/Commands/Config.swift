@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestServer
 import AttestSupport
-import AttestSystem
 
 extension Command {
     static var config: Command {

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestTools
 import AttestVerifier
 import FoundationEssentials

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestServer
-import AttestSystem
 import AttestTools
 import FoundationEssentials
 

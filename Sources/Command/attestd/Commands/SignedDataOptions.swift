@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 
 /// The options that say what a device signs.
 extension Arguments {

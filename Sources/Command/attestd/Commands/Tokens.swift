@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestTools
 
 extension Command {

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The options that a command was given.

@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestServer
 import AttestSupport
-import AttestSystem
 
 extension Command {
     /// Returns the exit status: 0, 1 for a failure, or 2 for a mistake in the command line or the configuration.

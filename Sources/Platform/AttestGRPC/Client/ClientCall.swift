@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The client's side of one unary call.
 final class ClientCall: HTTP2Stream {

@@ -1,6 +1,5 @@
 package import AttestNetworking
 import AttestSupport
-package import AttestSystem
 
 /// Unary calls to a gRPC server from one loop, on one connection at a time. It connects anew when that one has ended.
 package final class GRPCChannel {

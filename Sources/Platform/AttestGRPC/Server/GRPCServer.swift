@@ -1,5 +1,4 @@
 package import AttestNetworking
-package import AttestSystem
 
 /// Serves gRPC on the connections that it is given, all on one loop.
 package final class GRPCServer {

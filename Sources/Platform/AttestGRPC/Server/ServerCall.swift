@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// Carries out one call's state machine on its stream. The call gets exactly one status, whatever ends it first.
 final class ServerCall: HTTP2Stream, ResponseStream {

@@ -1,5 +1,4 @@
 import AttestNetworking
-import AttestSystem
 
 /// One client's connection: its calls' deadlines, its limits, and its part in a shutdown.
 final class ServerConnection: HTTP2ServerDelegate {

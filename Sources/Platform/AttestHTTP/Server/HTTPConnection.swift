@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// One connection of an `HTTPServer`, and the one request that is under way on it.
 ///

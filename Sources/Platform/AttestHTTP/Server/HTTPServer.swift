@@ -1,5 +1,4 @@
 package import AttestNetworking
-package import AttestSystem
 
 /// Serves HTTP/1.1 on the connections that it is given, all on one loop. A request that waits holds no thread.
 package final class HTTPServer {

@@ -1,5 +1,4 @@
 import AttestNetworking
-import AttestSystem
 
 /// Finds the primary for each command, behind Sentinel or in a Cluster, and follows it when it moves.
 ///

@@ -1,5 +1,4 @@
 import AttestNetworking
-import AttestSystem
 
 /// Asks the Sentinels, or a Cluster's nodes, where the primaries are.
 ///

@@ -1,4 +1,3 @@
-import AttestApple
 import AttestModel
 import AttestService
 import AttestStore

@@ -1,5 +1,5 @@
-import AttestApple
 import AttestHTTP
+import AttestService
 import AttestSupport
 import AttestVerifier
 

@@ -5,7 +5,6 @@ package import AttestNetworking
 package import AttestRedis
 package import AttestService
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// A configuration file, checked in full. docs/configuration.md lists the settings.

@@ -1,5 +1,5 @@
 import AttestCrypto
-import AttestSystem
+import AttestNetworking
 
 /// The files that one attempt to load a configuration has read, and what they held.
 ///

@@ -1,7 +1,6 @@
 import AttestNetworking
 import AttestRedis
 import AttestSupport
-import AttestSystem
 
 extension Configuration {
     mutating func readRedis(_ group: Setting) throws(ConfigurationError) {

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// One value in the configuration, which knows where it stands and so can say what is wrong with it.
 struct Setting {

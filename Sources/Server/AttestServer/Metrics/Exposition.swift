@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 
 /// Text in Prometheus's format. Label values come from the configuration and from enums, so none needs escaping.
 struct Exposition {

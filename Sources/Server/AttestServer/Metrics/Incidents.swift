@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 
 /// What has gone wrong in the server as a whole, as opposed to in one lane. The metrics show it.
 final class Incidents: Sendable {

@@ -3,7 +3,6 @@ import AttestHTTP
 import AttestNetworking
 import AttestRedis
 import AttestService
-import AttestSystem
 
 /// One lane's numbers at a moment. Lanes count for themselves, so a call takes no lock to be counted.
 struct LaneReadings: Sendable {

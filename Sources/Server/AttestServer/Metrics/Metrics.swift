@@ -7,7 +7,6 @@ import AttestRedis
 import AttestService
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The page at /metrics. Its names are a promise, and docs/monitoring.md lists them.

@@ -1,4 +1,3 @@
-package import AttestApple
 package import AttestModel
 import AttestStore
 package import AttestVerifier

@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestRedis
 import AttestStore
-import AttestSystem
 import FoundationEssentials
 
 /// What all apps on one lane work with. A reload makes a new one.

@@ -1,7 +1,7 @@
 import AttestHTTP
 import AttestModel
+package import AttestNetworking
 package import AttestStore
-package import AttestSystem
 package import FoundationEssentials
 
 extension Apps {

@@ -1,9 +1,7 @@
-import AttestApple
 package import AttestModel
 package import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The calls that wait for Apple, on one loop: DeviceCheck, and the risk metric on demand.

@@ -1,9 +1,7 @@
-import AttestApple
 import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// One `ClaimOffer` call.

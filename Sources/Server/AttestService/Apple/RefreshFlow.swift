@@ -1,4 +1,3 @@
-import AttestApple
 import AttestHTTP
 import AttestModel
 import AttestNetworking

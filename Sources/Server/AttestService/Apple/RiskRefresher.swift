@@ -1,9 +1,7 @@
-import AttestApple
 import AttestModel
 package import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 
 /// Redeems one app's receipts as they fall due. Redis holds the schedule, the pace and any pause, for all servers.

@@ -2,7 +2,6 @@ import AttestCrypto
 import AttestModel
 import AttestNetworking
 import AttestStore
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 

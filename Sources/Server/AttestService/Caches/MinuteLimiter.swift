@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// A token bucket for each subject or key, in one lane's memory. It costs Redis nothing, and also holds while Redis is away.
 ///

@@ -1,6 +1,5 @@
 import AttestModel
 import AttestNetworking
-import AttestSystem
 
 /// The record of who changed or exported what. No audited call starts while its line could not be written.
 struct AuditLog {

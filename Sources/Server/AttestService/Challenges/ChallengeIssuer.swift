@@ -2,7 +2,6 @@ import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// Issues one app's challenges on one lane: reusable ones from memory, and one-time ones within their limits.

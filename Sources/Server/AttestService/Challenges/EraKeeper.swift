@@ -2,7 +2,6 @@ import AttestNetworking
 import AttestRedis
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// Keeps the server's `KnownEra` in step with Redis, from one lane, and begins a new era when the stored one must end.

@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The era in which this server makes and checks challenges, and what it has seen of Redis in it.

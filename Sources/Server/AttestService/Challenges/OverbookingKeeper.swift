@@ -1,6 +1,6 @@
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 
 /// One app's estimate on one lane. It is fed from counts in Redis, because a challenge and its attestation may go
 /// to different servers.

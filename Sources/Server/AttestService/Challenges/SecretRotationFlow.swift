@@ -1,7 +1,7 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 
 /// One `RotateChallengeSecret` call. The secret belongs to no one app.
 struct SecretRotationFlow {

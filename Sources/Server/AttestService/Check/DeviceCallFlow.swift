@@ -1,7 +1,6 @@
 import AttestModel
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 

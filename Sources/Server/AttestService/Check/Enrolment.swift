@@ -1,5 +1,5 @@
 import AttestJSON
-import AttestSystem
+import AttestNetworking
 
 /// The JSON with which an app enrols a key. Its values are not yet checked.
 struct Enrolment: Equatable, Sendable {

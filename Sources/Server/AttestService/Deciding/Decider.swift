@@ -1,7 +1,7 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The one place where the end of a flow becomes a verdict under the app's policies. It counts every verdict.

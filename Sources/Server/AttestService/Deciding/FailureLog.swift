@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 

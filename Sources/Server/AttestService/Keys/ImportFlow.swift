@@ -2,7 +2,6 @@ import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 

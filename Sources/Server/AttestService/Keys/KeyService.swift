@@ -2,7 +2,6 @@ package import AttestModel
 package import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 
 /// Support, erasure and migration, on one loop. Every change and every export is audited.

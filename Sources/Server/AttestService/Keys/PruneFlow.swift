@@ -1,8 +1,8 @@
 import AttestModel
+import AttestNetworking
 import AttestRedis
 import AttestStore
 import AttestSupport
-import AttestSystem
 import AttestVerifier
 import FoundationEssentials
 

@@ -1,7 +1,7 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// Passes what one lane's `Tally` has counted on to the history, and reads that of all servers.

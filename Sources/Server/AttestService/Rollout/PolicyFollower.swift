@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestStore
-import AttestSystem
 
 /// Keeps all of a server's policies in step with Redis, at a cost that does not grow with their number.
 ///

@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
-import AttestSystem
 import FoundationEssentials
 
 /// The newest policy that this server knows for one app. Its version never goes down.

@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestStore
-import AttestSystem
 
 /// Blocks and lifts, for a subject and for the installations of an account. Every step is safe to repeat.
 ///

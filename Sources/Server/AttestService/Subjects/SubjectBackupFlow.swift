@@ -1,8 +1,8 @@
 import AttestModel
+import AttestNetworking
 import AttestRedis
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// The `ExportSubjects` and `ImportSubjects` calls, which carry blocks, exemptions and links.

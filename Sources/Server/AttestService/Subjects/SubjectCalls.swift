@@ -2,7 +2,6 @@ package import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 // The calls of `KeyService` that are about subjects: blocks, exemptions, erasure, and their backup.

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestStore
-import AttestSystem
 import FoundationEssentials
 
 /// Keeps the server's `Revocations` in step with the log in Redis, from one lane.

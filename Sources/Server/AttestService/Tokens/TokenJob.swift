@@ -1,7 +1,6 @@
 import AttestCrypto
 import AttestModel
 import AttestNetworking
-import AttestSystem
 
 /// A worker's check of a token that the server has not seen.
 // Sendable because a job belongs to one thread at a time, and changes hands under a lock.

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The jobs that wait for a worker, and the workers that wait for a job.
 final class JobQueue: Sendable {

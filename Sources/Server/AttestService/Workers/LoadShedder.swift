@@ -1,6 +1,5 @@
 import AttestModel
 package import AttestNetworking
-import AttestSystem
 
 /// How long the oldest job may have waited for a worker before new calls of its kind are shed.
 package struct WaitLimit: Sendable {

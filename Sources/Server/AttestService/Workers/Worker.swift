@@ -1,6 +1,5 @@
 import AttestCrypto
 import AttestNetworking
-import AttestSystem
 import Dispatch
 
 /// A serial queue that takes jobs from the pool until none is left.

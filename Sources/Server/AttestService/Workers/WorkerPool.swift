@@ -1,6 +1,5 @@
 package import AttestCrypto
 package import AttestNetworking
-import AttestSystem
 import Dispatch
 
 /// Runs a loop's parsing and signature checks on Dispatch queues. A job gets all that it needs, so none waits on I/O.

@@ -1,8 +1,7 @@
 import AttestModel
-import AttestNetworking
+package import AttestNetworking
 package import AttestRedis
 import AttestSupport
-package import AttestSystem
 import FoundationEssentials
 
 /// One app's counters, on one loop. The steps of one turn go to Redis as one script, except on a Cluster.

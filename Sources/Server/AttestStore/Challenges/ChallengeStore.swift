@@ -1,8 +1,8 @@
 import AttestCrypto
 package import AttestModel
+package import AttestNetworking
 package import AttestRedis
 import AttestSupport
-package import AttestSystem
 import FoundationEssentials
 
 /// One app's one-time challenges. Each can be spent once, by the subject and for the purpose that it was issued for.

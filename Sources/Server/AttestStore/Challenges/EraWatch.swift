@@ -1,6 +1,6 @@
+package import AttestNetworking
 package import AttestRedis
 import AttestSupport
-package import AttestSystem
 import Synchronization
 
 /// Watches one era for the two signs that Redis may have forgotten a write, for all lanes of a server.

@@ -1,7 +1,7 @@
 package import AttestModel
+package import AttestNetworking
 package import AttestRedis
 import AttestSupport
-package import AttestSystem
 import FoundationEssentials
 
 /// One app's recent failures: a short list for each subject, and a bounded number of subjects.

@@ -1,6 +1,5 @@
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 import Glibc
 
 /// The folder of a private Redis, held by one attestd at a time.

@@ -1,7 +1,6 @@
 package import AttestNetworking
 import AttestRedis
 import AttestSupport
-package import AttestSystem
 import Dispatch
 import Glibc
 

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The sizes of a private Redis's data files at its last clean stop.
 ///

@@ -1,5 +1,5 @@
+package import AttestNetworking
 import AttestSupport
-package import AttestSystem
 package import FoundationEssentials
 
 /// Where any part of a server reports that Redis has lost data, so that the loss is logged and raises an alert.

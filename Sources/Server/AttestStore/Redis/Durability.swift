@@ -1,7 +1,6 @@
 import AttestNetworking
 package import AttestRedis
 import AttestSupport
-import AttestSystem
 import Dispatch
 
 /// Makes an operator's change last. An era makes a forgotten proof harmless, but nothing does that for a forgotten block.

@@ -1,7 +1,7 @@
 package import AttestModel
+package import AttestNetworking
 package import AttestRedis
 import AttestSupport
-package import AttestSystem
 package import FoundationEssentials
 
 /// One app's exemptions. Each record holds its end, and Redis drops it then.

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The rows below a header.
 struct CSVKeyRows: KeyRows {

@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 import FoundationEssentials
 
 /// One object on each line.

@@ -1,6 +1,6 @@
 import AttestModel
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// One key's fields as text, or why the line has none.
 struct KeyRow {

@@ -1,5 +1,5 @@
+import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The lines of a file of any size, as UTF-8. It reads UTF-8 and UTF-16, and takes LF, CRLF or CR for a line's end.
 struct LineReader {

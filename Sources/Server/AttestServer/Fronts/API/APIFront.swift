@@ -1,5 +1,4 @@
 import AttestAPI
-import AttestConsole
 import AttestGRPC
 import AttestHTTP
 import AttestJSON

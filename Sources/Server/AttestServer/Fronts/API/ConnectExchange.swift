@@ -4,7 +4,6 @@ import AttestHTTP
 import AttestModel
 import AttestNetworking
 import AttestService
-import AttestSystem
 
 /// One caller's call on the JSON API. It keeps the body, within the lane's budget, and hands the message to its route.
 final class ConnectExchange: HTTPExchange {

@@ -1,7 +1,6 @@
 import AttestHTTP
 import AttestNetworking
 import AttestSupport
-import AttestSystem
 
 /// The keys that are published at one URL, for all lanes and apps. They are kept through an outage of the issuer.
 final class IssuerKeys: Sendable {

@@ -2,7 +2,6 @@ import AttestCrypto
 import AttestModel
 import AttestNetworking
 import AttestStore
-import AttestSystem
 import FoundationEssentials
 
 /// One `Check` of a request with another issuer's token: verify the token on a worker unless the server knows it, and

@@ -2,7 +2,6 @@ package import AttestModel
 import AttestNetworking
 import AttestStore
 import AttestSupport
-import AttestSystem
 
 /// Tokens for clients that a backend vouches for, on one loop.
 package final class TokenService {

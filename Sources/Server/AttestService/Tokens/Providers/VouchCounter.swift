@@ -1,4 +1,4 @@
-import AttestSystem
+import AttestNetworking
 
 /// The tokens that one lane has issued on backends' word. They come too fast for an audit entry each, so they are counted.
 final class VouchCounter {
