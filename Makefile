@@ -18,9 +18,8 @@ FAULTS = 34
 SECONDS_EACH = 600
 # For each gateway that the chaos run floods.
 FLOOD_SECONDS = 30
-# The commits whose public Swift API must go on working.
-RELEASES = 3dfa9044acd8d92c29b1aba9809a02ca2278c1c6 51a364c378d0fdff02e3c66ac9e3583efa0e98cb \
-	5b33ee6faf2659c3a104f2443a55949360184eff
+# The last release, whose public Swift API must go on working, and whose data the tests of an upgrade start from.
+RELEASE = 5b33ee6faf2659c3a104f2443a55949360184eff
 
 .PHONY: build run demo example example-site example-backend install package client-package test bench chaos fuzz sanitize api-check lint format generate clean
 
@@ -91,10 +90,8 @@ sanitize:
 
 api-check:
 	@Scripts/setup api-check
-	for release in $(RELEASES); do \
-	    swift package diagnose-api-breaking-changes $$release --products AttestVerifier --products AttestClient \
-	        --breakage-allowlist-path Tests/api-allowlist.txt || exit; \
-	done
+	swift package diagnose-api-breaking-changes $(RELEASE) --breakage-allowlist-path Tests/api-allowlist.txt \
+	    --products AttestVerifier --products AttestClient --products AttestDebugDevice
 
 lint: $(stubs)
 	@Scripts/setup lint

@@ -62,8 +62,8 @@ let productTargets: [Target] = [
     module(
         "AttestTools", in: "Command",
         imports: [
-            "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestModel", "AttestNetworking", "AttestRedis",
-            "AttestSimulator", "AttestSupport", "AttestVerifier", "CAttestCSV",
+            "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestJSON", "AttestModel", "AttestNetworking",
+            "AttestRedis", "AttestSimulator", "AttestSupport", "AttestVerifier", "CAttestCSV",
         ]),
     module(
         "AttestSimulator", in: "Command", imports: ["AttestCrypto", "AttestHTTP", "AttestSupport", "AttestVerifier"]),

@@ -105,10 +105,10 @@ private let repository = Files.folder(of: Files.folder(of: Files.folder(of: #fil
     func eachReasonHasTheActionThatTheContractAndTheManualGive(reason: Reason) throws {
         let lines = try Files.readText("\(repository)/Protos/attestd/v1/verdict.proto").split(separator: "\n")
         let index = try #require(lines.firstIndex(of: "  REASON_\(reason.name) = \(reason.rawValue);"))
-        #expect(lines[index - 1].uppercased().hasSuffix(" \(reason.clientAction.name.replacing("_", with: " "))."))
+        #expect(lines[index - 1].uppercased().hasSuffix(" \(reason.advice.name.replacing("_", with: " "))."))
         #expect(
             try Files.readText("\(repository)/docs/reasons.md").contains(
-                "| `\(reason.name)` | `\(reason.clientAction.name)` |"))
+                "| `\(reason.name)` | `\(reason.advice.name)` |"))
     }
 
     @Test(arguments: Rejection.Reason.allCases)

@@ -9,7 +9,8 @@ import Testing
         for start in stride(from: 0, to: message.count, by: size) {
             message[start...].prefix(size).withUnsafeBytes { skim.read($0) }
         }
-        return try skim.request { _ in "x-user" }
+        _ = try skim.app()
+        return skim.request(subjectHeader: "x-user")
     }
 
     private func field(_ number: UInt8, _ parts: [UInt8]...) -> [UInt8] {
@@ -47,6 +48,15 @@ import Testing
         let skimmed = try skim(message, as: .envoy, inPiecesOf: pieceSize)
         #expect(skimmed.app == "shop" && skimmed.action == "feed" && skimmed.subject?.text == "ann")
         #expect(skimmed.http.path == bytes("/feed") && skimmed.headers.token == bytes("t") && skimmed.wasShed)
+    }
+
+    @Test(arguments: [("ann", "ann"), ("mallory,ann", nil), ("", nil)])
+    func itFindsTheSubjectThatTheWholeRequestWouldHave(header: String, subject: String?) throws {
+        let http = field(2, field(2, bytes("GET")), entry(3, "x-user", header), field(4, bytes("/feed")))
+        let message = field(1, field(4, http), entry(10, "app", "shop"))
+        let whole = try EnvoyRequest(decoding: message).check(subjectHeader: "x-user", providerHeaders: [])
+        #expect(whole.subject?.text == subject)
+        #expect(try skim(message, as: .envoy, inPiecesOf: 7).subject == whole.subject)
     }
 
     @Test(arguments: [("/", ""), ("/?", "feed")]) func aPathThatIsCutShortLosesItsAction(start: String, action: String)

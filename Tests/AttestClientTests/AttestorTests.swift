@@ -251,7 +251,9 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
 
     /// An `Attestor` sends no tokens, and a new case would break an app's exhaustive switch.
     @Test func theActionsAreTheContractsButForThoseOfTokens() {
-        let unknown = ClientAction.allCases.filter { AttestVerdict.Action(rawValue: "CLIENT_ACTION_" + $0.name) == nil }
+        let unknown = AttestModel.Advice.allCases.filter {
+            AttestVerdict.Action(rawValue: "CLIENT_ACTION_" + $0.name) == nil
+        }
         #expect(unknown == [.newToken, .signRequest])
     }
 }

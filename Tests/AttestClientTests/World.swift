@@ -157,7 +157,7 @@ extension AttestVerdict {
     fileprivate init(_ verdict: Verdict, next: Challenge? = nil) {
         self.init(
             verified: verdict.isVerified, allow: verdict.allow,
-            clientAction: "CLIENT_ACTION_" + verdict.reason.clientAction.name,
+            clientAction: "CLIENT_ACTION_" + verdict.reason.advice.name,
             retryAfter: verdict.retryAfter?.inSeconds,
             nextChallenge: next.map { String(decoding: $0.text, as: UTF8.self) })
     }

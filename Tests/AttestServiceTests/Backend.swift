@@ -45,7 +45,7 @@ final class Backend {
         self.redis = redis
         subject = try makeSubject()
         apps = Apps(
-            Apps.Shared([app], prefix: prefix, verifyAt: verifyAt, clock: .system, log: .silent, losses: losses),
+            ServerState([app], prefix: prefix, verifyAt: verifyAt, clock: .system, log: .silent, losses: losses),
             redis: redis.client,
             pool: WorkerPool(workers: 2, vector: .standIn(), serving: redis.loop))
         service = AppAttestService(apps: apps, limits: limits)

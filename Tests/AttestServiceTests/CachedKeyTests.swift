@@ -26,7 +26,7 @@ enum ProofFlaw: CaseIterable {
         let backend = try await Backend(redis).enrolled()
         try #require(await backend.assert(backend.assertion()) == .ok)
         try #require(
-            backend.apps.all[0].lane.shared.publicKeys.find(backend.device.publicKey.id) == backend.device.publicKey)
+            backend.apps.all[0].lane.server.publicKeys.find(backend.device.publicKey.id) == backend.device.publicKey)
         return backend
     }
 

@@ -78,7 +78,7 @@ import Testing
             let applied = try follower.rollout.policy(GetPolicyRequest(app: "shop"), for: .test)
             #expect(applied.actions.last?.policy.failsOpen == true)
 
-            // An update through 0.2.0 is not announced, and is found in its turn.
+            // An update whose announcement is missing is found in its turn.
             change.values.failsOpen = false
             _ = try await updater.rollout.updateAction(
                 UpdateActionPolicyRequest(app: "shop", action: "a2999", change: change), for: .test)

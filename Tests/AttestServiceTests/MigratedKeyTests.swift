@@ -53,7 +53,7 @@ import Testing
         }
     }
 
-    /// Release 0.2.0 stored such a key as it came. Only its counter, or a time in whole seconds, gives it away.
+    /// Such a key was stored without the time of its import. Only its counter, or a time in whole seconds, gives it away.
     @Test(arguments: [(5, 0.25, 0), (0, 0, 0), (0, 0.25, 1)] as [(UInt32, Double, Int)])
     func aKeyThatAnEarlierReleaseImportedIsSpared(counter: UInt32, fraction: Double, pruned: Int) async throws {
         try await withRedis { redis in

@@ -15,9 +15,9 @@ import Testing
         ("/feed%2F..%2fx", .ambiguous), ("/feed/..;a/x", .ambiguous), ("/feed\\..\\x", .ambiguous),
         ("../x", .ambiguous),
         ("/feed/%3F/../x", .ambiguous),
-        ("/app-attest/token", .underDevicePath(.token)), ("/app-attest/enrol?a", .underDevicePath(.enrol)),
-        ("/app-attest/../pay", .underDevicePath(nil)), ("/%61pp-attest/token", .underDevicePath(nil)),
-        ("//app-attest/token", .underDevicePath(nil)), ("/app-attest%2Ftoken", .underDevicePath(nil)),
+        ("/app-attest/token", .deviceCall(.token)), ("/app-attest/enrol?a", .deviceCall(.enrol)),
+        ("/app-attest/../pay", .unknownDeviceCall), ("/%61pp-attest/token", .unknownDeviceCall),
+        ("//app-attest/token", .unknownDeviceCall), ("/app-attest%2Ftoken", .unknownDeviceCall),
     ]
 
     @Test(arguments: meanings) func aPathHasOneMeaning(path: String, meaning: PathMeaning) {

@@ -34,7 +34,7 @@ import Testing
             try await redis.commandsRun()
             for headers in [AppHeaders(), signed, withToken] {
                 let response = try await backend.check("GET", "/feed", headers).value.get()
-                #expect(response.verdict?.reason == .overloaded && response.action == .retryLater)
+                #expect(response.verdict?.reason == .overloaded && response.advice == .retryLater)
                 #expect(response.answer == (isServed ? nil : .denial))
             }
             for call in ["admission", "challenge", "enrol"] {
@@ -50,9 +50,9 @@ import Testing
             let backend = try await Backend(redis).enrolled()
             let proof = try await backend.assertion()
             let app = try backend.apps.named("shop", for: .test)
-            let outcome = Promise<Result<AssertResponse, CallFailure>>()
+            let outcome = Promise<Result<AssertFlow.Outcome, CallFailure>>()
             AssertFlow.start(
-                AssertRequest(proof), in: app, scope: RequestScope(call: .assert, subject: backend.subject),
+                proof, with: AssertFlow.Extras(), in: app, scope: RequestScope(call: .assert, subject: backend.subject),
                 for: CallLifetime(), startBy: .now, completion: outcome.fulfill)
             #expect(try await outcome.value.get().verdict.reason == .overloaded)
             #expect(try await backend.assert(proof) == .ok)
@@ -69,10 +69,10 @@ import Testing
             let late = AssertRequest(try await backend.assertion())
 
             let release = DispatchSemaphore(value: 0)
-            for _ in 0..<2 { backend.apps.pool.start(.light) { release.wait() } }
+            for _ in 0..<2 { backend.apps.lane.pool.start(.light) { release.wait() } }
             let burst = try (0..<40).map { _ in try backend.start(replay) }
             // A job's wait begins when it is handed over, at the end of the turn in which it is submitted.
-            try await eventually { backend.apps.pool.queueDepth >= 40 }
+            try await eventually { backend.apps.lane.pool.queueDepth >= 40 }
             await redis.loop.finishTurn()
             await redis.loop.sleep(for: .milliseconds(20))
             #expect(throws: CallFailure.overloaded) { try backend.start(late) }

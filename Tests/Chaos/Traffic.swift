@@ -57,7 +57,7 @@ final class Traffic {
     func checkEnrolments() async throws -> Int {
         for var user in acknowledged {
             var verdict = try await verdictOnFreshProof(by: &user)
-            if verdict.reason.clientAction == .newKey {
+            if verdict.reason.advice == .newKey {
                 history.count("forgotten enrolments")
                 if !mode.forgetsWrites { history.report(.enrolmentLost, "\(user.device.publicKey.id)") }
                 user.device = SimulatedDevice(authority: fleet.authority, appID: Fleet.appID)

@@ -226,7 +226,7 @@ enum Parser: String, CaseIterable {
             for dialect in [CheckSkim.Dialect.attestd, .envoy] {
                 var skim = CheckSkim(of: dialect, subjectHeaders: [])
                 message.withUnsafeBytes { skim.read($0) }
-                _ = try? skim.request { _ in nil }
+                _ = skim.request(subjectHeader: nil)
             }
             if let request = try? AssertRequest(decoding: message) {
                 precondition((try? AssertRequest(decoding: request.encoded))?.proof.object == request.proof.object)

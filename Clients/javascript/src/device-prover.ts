@@ -1,6 +1,6 @@
 import { hex } from "./bytes.js";
 import { KeyKeeper, type Surroundings } from "./key-keeper.js";
-import type { Outcome, Recovery } from "./outcome.js";
+import type { Outcome, Advice } from "./outcome.js";
 import { type Proof, type Prover, Tokens } from "./proof.js";
 import { type AppRequest, bytesOf, canBeHashed } from "./request.js";
 import { type Grant, SharedGrant } from "./shared-grant.js";
@@ -99,8 +99,8 @@ export class DeviceProver implements Prover {
       "App-Attest-Challenge": challenge.text,
     };
     const settle = (outcome: Outcome | undefined) => {
-      if (outcome?.recovery === "NEW_CHALLENGE") this.challenges.discard(challenge, false);
-      if (outcome?.recovery === "NEW_KEY") this.keeper.note(keyId, true);
+      if (outcome?.advice === "NEW_CHALLENGE") this.challenges.discard(challenge, false);
+      if (outcome?.advice === "NEW_KEY") this.keeper.note(keyId, true);
       if (outcome?.isVerified) this.keeper.note(keyId, false);
       leaveWindow();
     };
@@ -133,7 +133,7 @@ export class DeviceProver implements Prover {
   private async buyToken(): Promise<Grant<string> | undefined> {
     const { calls, clock, report } = this.around;
     const parts = await this.partsOf("POST", `${calls.folder}token`, new Uint8Array());
-    const tried = new Set<Recovery>(["RETRY_LATER"]);
+    const tried = new Set<Advice>(["RETRY_LATER"]);
     for (;;) {
       const proof = await this.assert(parts, new Timeout(timeToBuyAToken));
       if (!proof) return undefined;
@@ -144,8 +144,8 @@ export class DeviceProver implements Prover {
         report("token_renewed");
         return { value: answer.fields.token, askedAt, lifetime: answer.fields.expires_in };
       }
-      if (!answer?.recovery || tried.has(answer.recovery)) return undefined;
-      tried.add(answer.recovery);
+      if (!answer?.advice || tried.has(answer.advice)) return undefined;
+      tried.add(answer.advice);
     }
   }
 }

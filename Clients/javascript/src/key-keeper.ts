@@ -121,7 +121,7 @@ export class KeyKeeper {
   private async enrol({ keyId, attestation, challenge }: Candidate): Promise<void> {
     const { calls, state, clock, report } = this.around;
     const answer = await calls.call("enrol", {}, JSON.stringify({ key_id: keyId, attestation, challenge }));
-    if (!answer.isFromAttestd || answer.recovery === "RETRY_LATER") {
+    if (!answer.isFromAttestd || answer.advice === "RETRY_LATER") {
       state.backOff(clock.now(), answer.retryAfter);
     } else if (answer.isOK) {
       state.adoptCandidate();

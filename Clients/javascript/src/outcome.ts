@@ -1,18 +1,16 @@
-const recoveries = ["NEW_CHALLENGE", "NEW_KEY", "NEW_TOKEN", "SIGN_REQUEST", "RETRY_LATER"] as const;
+const kindsOfAdvice = ["NEW_CHALLENGE", "NEW_KEY", "NEW_TOKEN", "SIGN_REQUEST", "RETRY_LATER"] as const;
 
 /** What the server tells an app to do about a proof that failed. */
-export type Recovery = (typeof recoveries)[number];
+export type Advice = (typeof kindsOfAdvice)[number];
 
 /** What the server's response says about a request's proof. */
 export interface Outcome {
   isVerified: boolean;
   isDenied: boolean;
-  recovery: Recovery | undefined;
+  advice: Advice | undefined;
   retryAfter: number | undefined;
   /** For how many seconds the server has verified nothing over the proof's challenge. */
   staleFor: number | undefined;
-  /** Whether a cache may have kept it from an earlier request. Release 0.2.0 lets caches keep advice on what it serves. */
-  isCacheable: boolean;
 }
 
 export function outcomeOf({ headers }: Response): Outcome {
@@ -23,10 +21,9 @@ export function outcomeOf({ headers }: Response): Outcome {
   return {
     isVerified,
     isDenied,
-    recovery: isAboutAnotherProof ? undefined : recoveries.find((name) => name === headers.get("App-Attest-Action")),
+    advice: isAboutAnotherProof ? undefined : kindsOfAdvice.find((name) => name === headers.get("App-Attest-Action")),
     retryAfter: wholeSeconds(headers.get("Retry-After")),
     staleFor: wholeSeconds(headers.get("App-Attest-Stale-For")),
-    isCacheable: !isDenied && !headers.get("Cache-Control")?.includes("no-store"),
   };
 }
 

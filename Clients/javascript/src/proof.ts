@@ -23,8 +23,6 @@ export interface Prover {
 /** The one token that all requests share. */
 export class Tokens {
   private readonly grant: SharedGrant<string>;
-  /** An answer that may have come from a cache has refused the token, so the next request asks the server. */
-  private isInDoubt = false;
   private wasRefused = false;
 
   constructor(
@@ -42,17 +40,11 @@ export class Tokens {
   async proof(timeout: Timeout): Promise<Proof | undefined> {
     const token = await this.grant.value(timeout);
     if (token === undefined) return undefined;
-    const skipsCaches = this.isInDoubt;
-    this.isInDoubt = false;
     const settle = (outcome: Outcome | undefined) => {
-      if (outcome?.recovery !== "NEW_TOKEN") return;
-      if (skipsCaches || !outcome.isCacheable) {
-        this.wasRefused = true;
-        this.grant.discard(token, true);
-      } else {
-        this.isInDoubt = true;
-      }
+      if (outcome?.advice !== "NEW_TOKEN") return;
+      this.wasRefused = true;
+      this.grant.discard(token, true);
     };
-    return { headers: { [this.header]: token }, skipsCaches, settle };
+    return { headers: { [this.header]: token }, skipsCaches: false, settle };
   }
 }

@@ -1,13 +1,13 @@
-import type { Outcome, Recovery } from "./outcome.js";
+import type { Outcome, Advice } from "./outcome.js";
 import { type Clock, sleep } from "./waiting.js";
 
 const limit = 2;
 /** If the server asks for a longer wait, the denial goes back to the caller instead. */
 const longestWait = 5;
 
-/** Decides whether one denied request is sent again. That happens once for each kind of recovery, and twice at most. */
+/** Decides whether one denied request is sent again. That happens once for each kind of advice, and twice at most. */
 export class RetryPolicy {
-  private readonly tried = new Set<Recovery>();
+  private readonly tried = new Set<Advice>();
   private readonly firstSentAt: number;
 
   /** Make it just before the request is first sent. */
@@ -19,13 +19,13 @@ export class RetryPolicy {
   }
 
   /** Says whether to send the request again, after the wait that the server has asked for. */
-  async allowsAnother({ isDenied, recovery, retryAfter, staleFor }: Outcome): Promise<boolean> {
-    if (!isDenied || !recovery || this.tried.has(recovery) || this.tried.size >= limit) return false;
+  async allowsAnother({ isDenied, advice, retryAfter, staleFor }: Outcome): Promise<boolean> {
+    if (!isDenied || !advice || this.tried.has(advice) || this.tried.size >= limit) return false;
     // A proxy's copy of a request that was already served gets one of these two, so they do not show that it was not.
-    const mayHaveBeenServed = (recovery === "NEW_CHALLENGE" && !this.cameAfter(staleFor)) || recovery === "RETRY_LATER";
+    const mayHaveBeenServed = (advice === "NEW_CHALLENGE" && !this.cameAfter(staleFor)) || advice === "RETRY_LATER";
     if (mayHaveBeenServed && !this.isSafeToRepeat) return false;
-    this.tried.add(recovery);
-    if (recovery !== "RETRY_LATER") return true;
+    this.tried.add(advice);
+    if (advice !== "RETRY_LATER") return true;
     if (retryAfter === undefined || retryAfter > longestWait) return false;
     await sleep(retryAfter);
     return true;

@@ -62,7 +62,7 @@ export class Session {
       if (outcome.isDenied) report("denied");
       if (!proof) return response;
       proof.settle(outcome);
-      if (outcome.recovery === "SIGN_REQUEST") this.rememberToSign(request);
+      if (outcome.advice === "SIGN_REQUEST") this.rememberToSign(request);
 
       const mayRepeat = !isStream(request) && (await untilAborted(retries.allowsAnother(outcome), init.signal));
       const next = mayRepeat ? await this.proofFor(request, init) : undefined;
@@ -131,9 +131,9 @@ function refuseUnprovable(request: AppRequest, { proof = "token" }: AttestedInit
   }
 }
 
-function isNoCure(next: Proof, refused: Proof, { recovery }: Outcome): boolean {
-  if (recovery === "NEW_KEY") return next.keyId === refused.keyId;
-  return recovery === "SIGN_REQUEST" && next.keyId === undefined;
+function isNoCure(next: Proof, refused: Proof, { advice }: Outcome): boolean {
+  if (advice === "NEW_KEY") return next.keyId === refused.keyId;
+  return advice === "SIGN_REQUEST" && next.keyId === undefined;
 }
 
 function endpointOf({ method, address }: AppRequest): string {

@@ -18,14 +18,10 @@ public actor Attestor {
     private var spareChallenge: (text: String, receivedAt: Date)?
 
     /// `account` names the key in `storage`. Use the identifier that the backend gives attestd as the subject.
-    public init(account: String, device: any AttestDevice, storage: any AttestStorage, backend: any AttestBackend) {
-        self.init(account: account, device: device, storage: storage, backend: backend) { _ in }
-    }
-
-    /// The same, with a callback that learns what the attestor does, and of an outage.
+    /// `onEvent` learns what the attestor does, and of an outage.
     public init(
         account: String, device: any AttestDevice, storage: any AttestStorage, backend: any AttestBackend,
-        onEvent: @escaping @Sendable (AttestEvent) -> Void
+        onEvent: @escaping @Sendable (AttestEvent) -> Void = { _ in }
     ) {
         let keeper = KeyKeeper(account: account, device: device, storage: storage, now: { Date() }, report: onEvent)
         self.init(keeper: keeper, backend: backend)
@@ -50,15 +46,13 @@ public actor Attestor {
     public func send<Response: Sendable>(
         _ request: SignedRequest, transmit: @Sendable (AttestProof) async throws -> (Response, AttestVerdict?)
     ) async throws -> Response {
-        var retries = RetryPolicy(isSafeToRepeat: request.isSafeToRepeat)
+        var retries = RetryPolicy(isSafeToRepeat: request.isSafeToRepeat, clock: monotonicSeconds)
         while true {
             let (response, verdict, keyID) = try await attempt(request, transmit: transmit)
-            guard let verdict, !verdict.isAllowed else { return response }
+            guard let outcome = verdict.map(ProofOutcome.init), outcome.isDenied else { return response }
             keeper.report(.denied)
-            guard let keyID, let recovery = verdict.action.recovery,
-                try await retries.allowAnother(after: recovery, retryAfter: verdict.retryAfter)
-            else { return response }
-            if recovery == .newKey, try await key() == keyID { return response }
+            guard let keyID, try await retries.allowAnother(after: outcome) else { return response }
+            if outcome.advice == .newKey, try await key() == keyID { return response }
             keeper.report(.sentAgain)
         }
     }
@@ -102,24 +96,16 @@ public actor Attestor {
         let (response, verdict) = try await transmit(proof)
         if let verdict {
             spareChallenge = verdict.nextChallenge.map { ($0, keeper.now()) }
-            if verdict.isVerified || verdict.action == .newKey {
-                await keeper.note(of: keyID, isReplacementDue: !verdict.isVerified)
-            }
+            await keeper.heed(ProofOutcome(verdict), about: keyID)
         }
         return (response, verdict, keyID)
     }
 
-    /// If the key turns out to be lost or dead, it tries once more with a new one.
     private func assertion(over request: SignedRequest) async throws -> AttestProof? {
-        var failedKeyID: String?
-        for _ in 0..<2 {
-            guard let keyID = try await key(), keyID != failedKeyID, let challenge = try await challenge() else {
-                break
-            }
-            if let proof = await keeper.sign(request, challenge: challenge, with: keyID) { return proof }
-            failedKeyID = keyID
+        try await keeper.proof(byKeyFrom: key) { keyID in
+            guard let challenge = try await challenge() else { return nil }
+            return await keeper.sign(request, challenge: challenge, with: keyID)
         }
-        return nil
     }
 
     private func challenge() async throws -> String? {
@@ -157,16 +143,5 @@ private struct OwnBackend: EnrolmentServer {
 
     func assertionChallenge() async throws -> String {
         try await Self.$isBeingCalled.withValue(true) { try await backend.assertionChallenge() }
-    }
-}
-
-extension AttestVerdict.Action {
-    fileprivate var recovery: RecoveryAction? {
-        switch self {
-        case .nothing, .useKey: nil
-        case .newChallenge: .newChallenge
-        case .newKey: .newKey
-        case .retryLater: .retryLater
-        }
     }
 }

@@ -15,9 +15,9 @@ package struct Digest: Hashable, Sendable {
         words = bytes.withUnsafeBytes { $0.loadUnaligned(as: SIMD4<UInt64>.self) }
     }
 
-    /// A number from 0 to `count` less 1, which is spread evenly over digests.
-    package func position(among count: Int) -> Int {
-        Int(words[1] % UInt64(count))
+    /// A part of it, which is spread evenly over digests.
+    package var number: UInt64 {
+        words[1]
     }
 
     package func hash(into hasher: inout Hasher) {

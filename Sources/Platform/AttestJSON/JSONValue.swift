@@ -1,6 +1,8 @@
 import CAttestJansson
 
 /// Any JSON value, read and written by Jansson. Names and strings stay bytes.
+///
+/// `JSONDecoder` makes a `String` of each name and hashes it, which takes quadratic time for a run of combining marks.
 package final class JSONValue {
     package enum Content {
         case null
@@ -19,7 +21,7 @@ package final class JSONValue {
     /// A value of two bytes takes Jansson some forty.
     private static let maxValues = 100_000
 
-    private let handle: UnsafeMutablePointer<json_t>?
+    let handle: UnsafeMutablePointer<json_t>?
 
     /// The bytes must be one value, in UTF-8, in which no object has a name twice.
     package init(parsing bytes: [UInt8]) throws(Unreadable) {
@@ -66,7 +68,7 @@ package final class JSONValue {
         self.init(.object(members.map { (Array($0.utf8), $1) }))
     }
 
-    private init(retaining value: UnsafeMutablePointer<json_t>?) {
+    init(retaining value: UnsafeMutablePointer<json_t>?) {
         handle = json_incref(value)
     }
 

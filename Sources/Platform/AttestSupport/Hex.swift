@@ -1,11 +1,13 @@
 /// Lower-case hexadecimal, cut short after `limit` bytes.
 package func hex(_ bytes: some Collection<UInt8>, limit: Int = 96) -> String {
-    let digits = bytes.prefix(limit).map { ($0 < 16 ? "0" : "") + String($0, radix: 16) }.joined()
+    var text: [UInt8] = []
+    text.append(hexOf: Array(bytes.prefix(limit)))
+    let digits = String(decoding: text, as: UTF8.self)
     return bytes.count > limit ? "\(digits)... (\(bytes.count) bytes)" : digits
 }
 
 extension [UInt8] {
-    /// Appends lower-case hexadecimal.
+    /// Appends lower-case hexadecimal. The standard library has none for bytes, and every signed request needs it.
     package mutating func append(hexOf bytes: [UInt8]) {
         let digits: StaticString = "0123456789abcdef"
         withUnsafeTemporaryAllocation(of: UInt8.self, capacity: 2 * bytes.count) { text in

@@ -1,3 +1,5 @@
+// Foundation's formatting of numbers needs ICU, which would add tens of megabytes to the program.
+
 /// The last `count` digits of a number that is not negative, with zeros in front if it has fewer.
 package func zeroPadded(_ number: some BinaryInteger, to count: Int) -> String {
     let digits = String(repeating: "0", count: count) + String(number)

@@ -30,7 +30,7 @@ final class Lane: @unchecked Sendable {
 
     /// The part of the configuration that can change while the server runs.
     struct Rules: Sendable {
-        let apps: Apps.Shared
+        let apps: ServerState
         let tls: ServingTLS?
         let callers: Callers?
         let allowsAnonymous: Bool

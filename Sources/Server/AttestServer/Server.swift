@@ -58,7 +58,7 @@ package final class Server {
         let signaturePath: SignaturePath = vector == nil ? .openSSL : .vector
         let workers = configuration.workers == 0 ? usableCPUCount() : configuration.workers
         let layout = LaneLayout(workers: workers, loops: configuration.loops, path: signaturePath)
-        var apps = Apps.Shared(
+        var apps = ServerState(
             configuration.apps, prefix: configuration.redisPrefix, verifyAt: verifyAt, clock: .system, log: log,
             losses: incidents.losses)
         apps.isInEmergencyShadow = configuration.isInEmergencyShadow

@@ -20,34 +20,19 @@ public final class AppAttestVerifier: Sendable {
     let roots: TrustRoots
 
     /// `appID` is `PREFIX.bundle`, such as `ABCDE12345.com.example.shop`. The prefix is usually the team identifier.
-    public init(
+    public convenience init(
         appID: String, environment: AppEnvironment, builds: BuildRules = BuildRules(),
         receiptMaxAge: Duration = usualReceiptMaxAge, roots: TrustRoots = .apple
     ) {
-        self.appID = AppID(appID)
-        minOSVersion = nil
-        self.environment = environment
-        self.builds = builds
-        self.receiptMaxAge = receiptMaxAge
-        self.roots = roots
+        self.init(appIDs: [appID], environment: environment, builds: builds, receiptMaxAge: receiptMaxAge, roots: roots)
     }
 
     /// The same for an app with several App IDs, as after a transfer to another team. A proof may have any of them.
+    ///
+    /// With `minOSVersion`, it refuses an attestation whose certificate names an older system, or none.
     public init(
-        appIDs: [String], environment: AppEnvironment, builds: BuildRules = BuildRules(),
-        receiptMaxAge: Duration = usualReceiptMaxAge, roots: TrustRoots = .apple
-    ) {
-        appID = AppID(anyOf: appIDs)
-        minOSVersion = nil
-        self.environment = environment
-        self.builds = builds
-        self.receiptMaxAge = receiptMaxAge
-        self.roots = roots
-    }
-
-    /// The same, and it refuses an attestation whose certificate names a system older than `minOSVersion`, or none.
-    public init(
-        appIDs: [String], environment: AppEnvironment, minOSVersion: OSVersion?, builds: BuildRules = BuildRules(),
+        appIDs: [String], environment: AppEnvironment, minOSVersion: OSVersion? = nil,
+        builds: BuildRules = BuildRules(),
         receiptMaxAge: Duration = usualReceiptMaxAge, roots: TrustRoots = .apple
     ) {
         appID = AppID(anyOf: appIDs)

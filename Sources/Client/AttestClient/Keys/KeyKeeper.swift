@@ -68,9 +68,19 @@ actor KeyKeeper {
         }
     }
 
+    /// Has `prove` make a proof with the key. If the key turns out to be lost or dead, it tries once more with a new one.
+    nonisolated func proof<Proof>(
+        byKeyFrom key: () async throws -> String?, _ prove: (_ keyID: String) async throws -> Proof?
+    ) async rethrows -> Proof? {
+        guard let first = try await key() else { return nil }
+        if let proof = try await prove(first) { return proof }
+        guard let second = try await key(), second != first else { return nil }
+        return try await prove(second)
+    }
+
     /// Takes the server's word on a key. One that is verified again, as after a restore there, need not be replaced.
-    func note(of keyID: String, isReplacementDue: Bool) {
-        guard state?.keyID == keyID else { return }
-        update { $0.isReplacementDue = isReplacementDue }
+    func heed(_ outcome: ProofOutcome, about keyID: String) {
+        guard state?.keyID == keyID, outcome.isVerified || outcome.advice == .newKey else { return }
+        update { $0.isReplacementDue = !outcome.isVerified }
     }
 }

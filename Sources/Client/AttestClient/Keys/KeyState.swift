@@ -34,7 +34,7 @@ struct KeyState: Codable, Equatable {
     /// The backend has asked for another key. This one serves until that is enrolled.
     var isReplacementDue = false
     var candidate: Candidate?
-    /// Only a session has one. Like every field that came after version 0.1.0, it may be absent from what is stored.
+    /// Only a session has one. Like every optional field, it may be absent from what is stored.
     var installation: String?
     private var signingFailures: Int?
     private var keysMade = 0

@@ -66,7 +66,13 @@ struct DeviceCalls: EnrolmentServer {
         let isEnrolled = response.statusCode == 200
         return AttestVerdict(
             verified: isEnrolled, allow: isEnrolled,
-            clientAction: "CLIENT_ACTION_\(outcome.recovery?.rawValue ?? "NONE")",
+            clientAction: "CLIENT_ACTION_\(outcome.advice?.rawValue ?? "NONE")",
             retryAfter: outcome.retryAfter)
+    }
+}
+
+extension ProofOutcome {
+    init(_ response: HTTPURLResponse) {
+        self.init { response.value(forHTTPHeaderField: $0) }
     }
 }

@@ -13,20 +13,20 @@ actor Prover {
     }
 
     enum Proof: Sendable {
-        case token(String, skipsCaches: Bool)
+        case token(String)
         /// Its place in the window of counters is held until its outcome is known.
         case assertion(headers: [String: String], keyID: String, challenge: Challenge, place: Int)
 
         var headers: [String: String] {
             switch self {
-            case .token(let token, _): ["App-Attest-Token": token]
+            case .token(let token): ["App-Attest-Token": token]
             case .assertion(let headers, _, _, _): headers
             }
         }
 
         /// Whether the request must reach the server, even if a cache has an answer for it.
         var skipsCaches: Bool {
-            if case .token(_, let skipsCaches) = self { skipsCaches } else { true }
+            keyID != nil
         }
 
         var keyID: String? {
@@ -51,8 +51,6 @@ actor Prover {
     private let window: SigningQueue
     /// After a signature that took too long, the requests behind it do not each wait as long.
     private var signingBacksOffUntil = -TimeInterval.infinity
-    /// An answer that may have come from a cache has refused the token, so the next request asks the server.
-    private var isTokenInDoubt = false
 
     init(
         keeper: KeyKeeper, calls: DeviceCalls, timeoutSeconds: TimeInterval, clock: ClientClock
@@ -73,36 +71,23 @@ actor Prover {
             return nil
         }
         guard let token = try await tokens.value(timeout: timeout, fetch: { await self.buyToken() }) else { return nil }
-        defer { isTokenInDoubt = false }
-        return .token(token, skipsCaches: isTokenInDoubt)
+        return .token(token)
     }
 
-    /// If the key turns out to be lost or dead, it tries once more with a new one.
     func assertion(over request: SignedRequest, timeout: Timeout) async throws -> Proof? {
-        var failedKeyID: String?
-        for _ in 0..<2 {
-            guard let keyID = try await keeper.key(enrollingWith: calls, timeout: timeout), keyID != failedKeyID
-            else { break }
-            if let proof = try await sign(request, with: keyID, timeout: timeout) { return proof }
-            failedKeyID = keyID
+        try await keeper.proof(byKeyFrom: { try await keeper.key(enrollingWith: calls, timeout: timeout) }) { keyID in
+            try await sign(request, with: keyID, timeout: timeout)
         }
-        return nil
     }
 
     /// Call it once for each proof. The outcome is nil if there was no response.
     func settle(_ proof: Proof, outcome: ProofOutcome?) async {
         switch proof {
-        case .token(let token, let skipsCaches):
-            guard let outcome, outcome.recovery == .newToken else { return }
-            if skipsCaches || !outcome.isCacheable {
-                await tokens.discard(token, backsOff: true)
-            } else {
-                isTokenInDoubt = true
-            }
+        case .token(let token):
+            if outcome?.advice == .newToken { await tokens.discard(token, backsOff: true) }
         case .assertion(_, let keyID, let challenge, let place):
-            if outcome?.recovery == .newChallenge { await challenges.discard(challenge, backsOff: false) }
-            if outcome?.recovery == .newKey { await keeper.note(of: keyID, isReplacementDue: true) }
-            if outcome?.isVerified == true { await keeper.note(of: keyID, isReplacementDue: false) }
+            if outcome?.advice == .newChallenge { await challenges.discard(challenge, backsOff: false) }
+            if let outcome { await keeper.heed(outcome, about: keyID) }
             await window.leave(place)
         }
     }
@@ -155,7 +140,7 @@ actor Prover {
     private func buyToken() async -> SharedGrant<String>.Grant? {
         let request = calls.request("token")
         guard let signed = try? SignedRequest(method: request.method, path: request.target) else { return nil }
-        var triedRecoveries: Set<RecoveryAction> = []
+        var triedAdvice: Set<Advice> = []
         // Nobody waits longer for this than their own timeout allows.
         while let proof = try? await assertion(over: signed, timeout: Timeout(seconds: 60)) {
             let askedAt = clock()
@@ -166,10 +151,10 @@ actor Prover {
                 keeper.report(.tokenRenewed)
                 return SharedGrant.Grant(value: token, askedAt: askedAt, lifetime: answer.expiresIn)
             }
-            guard let recovery = outcome?.recovery, recovery != .retryLater, !triedRecoveries.contains(recovery) else {
+            guard let advice = outcome?.advice, advice != .retryLater, !triedAdvice.contains(advice) else {
                 break
             }
-            triedRecoveries.insert(recovery)
+            triedAdvice.insert(advice)
         }
         return nil
     }

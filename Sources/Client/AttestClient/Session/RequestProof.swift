@@ -21,8 +21,6 @@ public struct RequestProof: Sendable {
     /// Nil if the request goes without one.
     let proof: Prover.Proof?
     let retries: RetryPolicy
-    /// When the request's first proof was handed out, on the session's clock.
-    let firstSentAt: TimeInterval
 }
 
 extension AttestedSession {
@@ -41,12 +39,12 @@ extension AttestedSession {
                     "an assertion covers the body, and a stream can be read only once: use httpBody, or upload(for:fromFile:)"
             )
         }
-        let retries = RetryPolicy(isSafeToRepeat: isSafeToRepeat || SignedRequest.isIdempotent(request.method))
         let proof = try await makeProof(of: kind, for: request)
         if proof == nil { keeper.report(.sentWithoutProof) }
-        return RequestProof(
-            headers: await headers(with: proof), request: request, kind: kind, proof: proof, retries: retries,
-            firstSentAt: prover.clock())
+        let headers = await headers(with: proof)
+        let retries = RetryPolicy(
+            isSafeToRepeat: isSafeToRepeat || SignedRequest.isIdempotent(request.method), clock: prover.clock)
+        return RequestProof(headers: headers, request: request, kind: kind, proof: proof, retries: retries)
     }
 
     /// Takes the headers of the response. Returns another proof if the request should be sent again with that.
@@ -66,23 +64,19 @@ extension AttestedSession {
         if outcome.isDenied { keeper.report(.denied) }
         guard let sent = attempt.proof else { return nil }
         await prover.settle(sent, outcome: outcome)
-        if outcome.recovery == .signRequest { rememberToSign(attempt.request) }
+        if outcome.advice == .signRequest { rememberToSign(attempt.request) }
 
         var retries = attempt.retries
-        let wasNeverServed = outcome.staleFor.map { $0 > prover.clock() - attempt.firstSentAt } ?? false
-        guard outcome.isDenied, let recovery = outcome.recovery, attempt.request.httpBodyStream == nil,
-            try await retries.allowAnother(
-                after: recovery, retryAfter: outcome.retryAfter, wasNeverServed: wasNeverServed),
-            let next = try await makeProof(of: attempt.kind, for: attempt.request)
-        else { return nil }
-        if recovery == .newKey, next.keyID == sent.keyID {
+        guard attempt.request.httpBodyStream == nil, try await retries.allowAnother(after: outcome) else { return nil }
+        guard let next = try await makeProof(of: attempt.kind, for: attempt.request) else { return nil }
+        if outcome.advice == .newKey, next.keyID == sent.keyID {
             await prover.settle(next, outcome: nil)
             return nil
         }
         keeper.report(.sentAgain)
         return RequestProof(
             headers: await headers(with: next), request: attempt.request, kind: attempt.kind, proof: next,
-            retries: retries, firstSentAt: attempt.firstSentAt)
+            retries: retries)
     }
 
     private func makeProof(of kind: ProofKind, for request: URLRequest) async throws -> Prover.Proof? {

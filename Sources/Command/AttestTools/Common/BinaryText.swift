@@ -1,4 +1,5 @@
 import AttestCrypto
+import AttestJSON
 import AttestSupport
 package import AttestVerifier
 import FoundationEssentials
@@ -22,16 +23,10 @@ private func withLineBreaksRestored(_ text: [UInt8]) -> String {
 }
 
 private func pointOfJWK(_ json: [UInt8]) -> [UInt8]? {
-    struct JWK: Decodable {
-        let kty: String
-        let crv: String
-        let x: String
-        let y: String
-    }
-    guard (try? checkCostOfDecoding(json)) != nil, let key = try? JSONDecoder().decode(JWK.self, from: Data(json)),
-        key.kty.utf8.elementsEqual("EC".utf8), key.crv.utf8.elementsEqual("P-256".utf8),
-        let x = Base64.decode(Array(key.x.utf8)), let y = Base64.decode(Array(key.y.utf8)), x.count == 32, y.count == 32
-    else { return nil }
+    guard let key = try? JSONValue(parsing: json) else { return nil }
+    guard key.string("kty") == Array("EC".utf8), key.string("crv") == Array("P-256".utf8) else { return nil }
+    guard let x = key.string("x").flatMap(Base64.decode), x.count == 32 else { return nil }
+    guard let y = key.string("y").flatMap(Base64.decode), y.count == 32 else { return nil }
     return [4] + x + y
 }
 

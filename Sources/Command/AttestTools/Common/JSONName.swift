@@ -1,4 +1,4 @@
-/// The name of a JSON member that is known only at run time.
+/// The name of a JSON member that is known only at run time. `Codable` needs a type for it, and exports none.
 struct JSONName: CodingKey {
     let stringValue: String
 

@@ -41,7 +41,7 @@ package func runDemo(on target: Target) throws {
 }
 
 private func show(_ step: String, _ verdict: Verdict, expecting expected: Reason) throws(ToolFailure) {
-    let action = verdict.reason.clientAction == .none ? "" : ", and the app is told \(verdict.reason.clientAction.name)"
+    let action = verdict.reason.advice == .none ? "" : ", and the app is told \(verdict.reason.advice.name)"
     Console.output.write("\n\(step)\n   \(verdict.reason.name): \(verdict.allow ? "allowed" : "denied")\(action)")
     if !verdict.detail.isEmpty { Console.output.write("   \(escaped(verdict.detail))") }
     guard verdict.reason == expected else { throw ToolFailure("that verdict should have been \(expected.name)") }

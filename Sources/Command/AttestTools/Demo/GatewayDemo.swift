@@ -90,7 +90,7 @@ struct GatewayDemo {
         let outcome: String
         if let answer = response.answer {
             let action =
-                response.isDenied && reason != nil ? " with App-Attest-Action: \(reason?.clientAction.name ?? "")" : ""
+                response.isDenied && reason != nil ? " with App-Attest-Action: \(reason?.advice.name ?? "")" : ""
             outcome = "attestd answers \(answer.status)\(action)"
         } else {
             outcome =

@@ -9,9 +9,9 @@ extension ServerClient {
     /// A table is held in memory to be sorted, so it has the riskiest keys only.
     private static let maxListedKeys = 1000
 
-    /// As JSON, every key gets a line as it is found.
+    /// As JSON, every key gets a line as it is page.keys.
     package func listKeys(of app: String, minRisk: UInt32, asJSON: Bool) throws {
-        let progress = Progress("Keys found")
+        let progress = Progress("Keys page.keys")
         defer { progress.clear() }
         var riskiest: [PortableKey] = []
         var token = ""
@@ -20,15 +20,13 @@ extension ServerClient {
             request.omitsReceipts = true
             request.minRisk = minRisk
             let page = try callWithRetries(KeyRPC.exportKeys, request)
-            // A server of version 0.1.0 does not filter.
-            let found = page.keys.filter { $0.risk?.metric ?? 0 >= minRisk }
             if asJSON {
-                for key in found { Console.output.write(try jsonLine(KeyJSON(key))) }
+                for key in page.keys { Console.output.write(try jsonLine(KeyJSON(key))) }
             } else {
-                let sorted = (riskiest + found).sorted { $0.risk?.metric ?? 0 > $1.risk?.metric ?? 0 }
+                let sorted = (riskiest + page.keys).sorted { $0.risk?.metric ?? 0 > $1.risk?.metric ?? 0 }
                 riskiest = Array(sorted.prefix(Self.maxListedKeys))
             }
-            progress.advance(by: found.count)
+            progress.advance(by: page.keys.count)
             token = page.nextToken
         } while !token.isEmpty
         progress.clear()

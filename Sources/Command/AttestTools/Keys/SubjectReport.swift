@@ -37,7 +37,7 @@ struct SubjectReport {
     }
 
     private func describe(_ block: Block, at now: Date) -> String {
-        guard let time = block.at else { return Reason.subjectBlocked.advice + " attestd keys unblock lifts it." }
+        guard let time = block.at else { return Reason.subjectBlocked.explanation + " attestd keys unblock lifts it." }
         let why = block.why.isEmpty ? "" : ": \(block.why)"
         return "Caller \(quoted(block.by)) blocked this user \(ago(time, now))\(why).\nattestd keys unblock lifts it."
     }
@@ -51,7 +51,7 @@ struct SubjectReport {
             return """
                 \(proof) failed \(ago(failure.at, now)) with \
                 \(failure.verdict.reason.name), and was \(failure.verdict.allow ? "allowed anyway" : "denied").
-                \(failure.verdict.reason.advice)
+                \(failure.verdict.reason.explanation)
                 Detail: \(escaped(failure.verdict.detail))
                 """
         }
@@ -125,7 +125,7 @@ extension SubjectReport {
         let reason: String
         let allow: Bool
         let detail: String
-        let clientAction: String
+        let advice: String
         let action: String?
         let clientVersion: String?
     }
@@ -136,7 +136,7 @@ extension SubjectReport {
                 FailureJSON(
                     at: $0.at.preciseRFC3339, call: $0.call.rawValue, keyId: $0.keyID?.description,
                     reason: $0.verdict.reason.name, allow: $0.verdict.allow, detail: $0.verdict.detail,
-                    clientAction: $0.verdict.reason.clientAction.name, action: $0.labels.action.nonEmpty,
+                    advice: $0.verdict.reason.advice.name, action: $0.labels.action.nonEmpty,
                     clientVersion: $0.labels.clientVersion.nonEmpty)
             }
             return try jsonLine(

@@ -17,7 +17,7 @@ extension ServerClient {
         guard let readiness = try? call(RolloutRPC.getReadiness, request), !readiness.isReady else { return [] }
         let row = readiness.actions.first { $0.name == action }
         if let row, row.requests >= request.minRequests, row.share < request.threshold { return [] }
-        let cause = escaped(readiness.advice.first ?? "")
+        let cause = escaped(readiness.remarks.first ?? "")
         return ["enforcement was raised although the app is not ready. \(cause) attestd rollout check says more"]
     }
 }
@@ -34,7 +34,7 @@ extension Readiness {
         if !rows.isEmpty {
             sections.append(table([["ACTION", "MAIN REASON", "REQUESTS", "WOULD DENY"]] + rows, numericFrom: 2))
         }
-        sections.append(advice.map { "- \(escaped($0))" }.joined(separator: "\n"))
+        sections.append(remarks.map { "- \(escaped($0))" }.joined(separator: "\n"))
         return sections.joined(separator: "\n\n")
     }
 
@@ -55,6 +55,6 @@ extension Readiness {
         let rows = actions.map {
             ActionJSON(action: $0.name, requests: $0.requests, wouldDeny: $0.wouldDeny, mainReason: $0.mainReason?.name)
         }
-        return try jsonLine(ReadinessJSON(app: app, ready: isReady, actions: rows, advice: advice))
+        return try jsonLine(ReadinessJSON(app: app, ready: isReady, actions: rows, advice: remarks))
     }
 }

@@ -9,7 +9,7 @@ extension Command {
         ]
         let rotate = Command(
             name: "rotate-secret", summary: "Replace the secret of reusable challenges, for all apps and servers",
-            details: "Challenges that were issued before hold until they expire. No server may still run 0.2.0.",
+            details: "Challenges that were issued before hold until they expire.",
             options: options + ServerClient.options.filter { $0.name != "--app" }, body: .action(rotateSecret))
         return Command(name: "challenges", summary: "Rotate the secret of reusable challenges", body: .group([rotate]))
     }

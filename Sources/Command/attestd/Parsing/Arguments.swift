@@ -4,8 +4,8 @@ import FoundationEssentials
 
 /// The options that a command was given.
 struct Arguments {
-    private var values: [String: String] = [:]
-    private var repeatedValues: [String: [String]] = [:]
+    /// Each option that was given, with its values. A flag has the value "true".
+    private var values: [String: [String]] = [:]
     private var fromEnvironment: [String: (variable: String, value: String)] = [:]
     private(set) var operand: String?
     /// Whether the operand came after `--`, and so means itself whatever it looks like.
@@ -13,59 +13,32 @@ struct Arguments {
 
     /// Reads `--name value` and `--name=value`. After `--`, an operand may start with a dash.
     init(_ words: ArraySlice<String>, for command: Command) throws(Misuse) {
-        var words = words
-        var hasOptionsEnded = false
-        while let word = words.popFirst() {
-            if word == "--", !hasOptionsEnded {
-                hasOptionsEnded = true
-                continue
+        var rest = words
+        while let word = rest.popFirst() {
+            if word == "--" {
+                for literal in rest { try takeOperand(literal, for: command) }
+                isOperandLiteral = !rest.isEmpty
+                break
             }
-            guard word.hasPrefix("-"), word != "-", !hasOptionsEnded else {
-                guard command.operand != nil, operand == nil else {
-                    throw Misuse("unexpected argument \(quoted(word))")
-                }
-                operand = word
-                isOperandLiteral = hasOptionsEnded
-                continue
+            if word.hasPrefix("-"), word != "-" {
+                try takeOption(word, followedBy: &rest, for: command)
+            } else {
+                try takeOperand(word, for: command)
             }
-            let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
-            guard let option = command.options.first(where: { $0.name == parts[0] }) else {
-                throw Misuse(
-                    "unknown option \(quoted(parts[0]))\(suggestion(for: parts[0], among: command.options.map(\.name)))"
-                )
-            }
-            var value = parts.dropFirst().first
-            if let placeholder = option.placeholder {
-                // A challenge or a key may start with dashes, so only an option's own name means that the value is missing.
-                let isOptionNext = command.options.contains { $0.name == words.first?.prefix { $0 != "=" } ?? "" }
-                if value == nil, !isOptionNext { value = words.popFirst() }
-                guard value?.isEmpty == false else { throw Misuse("\(option.name) needs a value: \(placeholder)") }
-            } else if value != nil {
-                throw Misuse("\(option.name) takes no value")
-            }
-            guard values[option.name] == nil || option.isRepeatable else {
-                throw Misuse("\(option.name) is given twice")
-            }
-            if let value { repeatedValues[option.name, default: []].append(value) }
-            values[option.name] = value ?? "true"
         }
-        for option in command.options where values[option.name] == nil {
-            guard let name = option.variable, let value = ProcessInfo.processInfo.environment[name], !value.isEmpty
-            else { continue }
-            fromEnvironment[option.name] = (name, value)
-        }
+        readEnvironment(for: command)
     }
 
     subscript(name: String) -> String? {
-        values[name] ?? fromEnvironment[name]?.value
+        values[name]?.last ?? fromEnvironment[name]?.value
+    }
+
+    /// Every value of an option that may be repeated.
+    func all(_ name: String) -> [String] {
+        values[name] ?? []
     }
 
     /// Whether the option was given on the command line, and not only in the environment.
-    /// Every value of an option that may be repeated.
-    func all(_ name: String) -> [String] {
-        repeatedValues[name] ?? []
-    }
-
     func has(_ name: String) -> Bool {
         values[name] != nil
     }
@@ -117,6 +90,45 @@ struct Arguments {
 
     func endpoint(_ name: String) throws(Misuse) -> Endpoint? {
         try value(name, "host:port, such as 127.0.0.1:50051") { Endpoint(hostAndPort: $0) }
+    }
+
+    private mutating func takeOperand(_ word: String, for command: Command) throws(Misuse) {
+        guard command.operand != nil, operand == nil else { throw Misuse("unexpected argument \(quoted(word))") }
+        operand = word
+    }
+
+    private mutating func takeOption(_ word: String, followedBy rest: inout ArraySlice<String>, for command: Command)
+        throws(Misuse)
+    {
+        let names = command.options.map(\.name)
+        let (name, attachedValue) = Self.split(word)
+        guard let option = command.options.first(where: { $0.name == name }) else {
+            throw Misuse("unknown option \(quoted(name))\(suggestion(for: name, among: names))")
+        }
+        var value = attachedValue
+        if let placeholder = option.placeholder {
+            // A challenge or a key may start with dashes, so only an option's own name means that the value is missing.
+            let isOptionNext = rest.first.map { names.contains(Self.split($0).name) } ?? false
+            if value == nil, !isOptionNext { value = rest.popFirst() }
+            guard value?.isEmpty == false else { throw Misuse("\(name) needs a value: \(placeholder)") }
+        } else if value != nil {
+            throw Misuse("\(name) takes no value")
+        }
+        guard !has(name) || option.isRepeatable else { throw Misuse("\(name) is given twice") }
+        values[name, default: []].append(value ?? "true")
+    }
+
+    private static func split(_ word: String) -> (name: String, value: String?) {
+        let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+        return (parts[0], parts.dropFirst().first)
+    }
+
+    private mutating func readEnvironment(for command: Command) {
+        for option in command.options where !has(option.name) {
+            guard let variable = option.variable else { continue }
+            guard let value = ProcessInfo.processInfo.environment[variable], !value.isEmpty else { continue }
+            fromEnvironment[option.name] = (variable, value)
+        }
     }
 
     private func source(of name: String) -> String {

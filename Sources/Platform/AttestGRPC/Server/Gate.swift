@@ -17,5 +17,5 @@ package typealias Principal = AnyObject & Sendable
 /// Judges a call by its headers, before any of its message is kept.
 package protocol Gate: Sendable {
     /// `path` is the method's, such as `/attestd.v1.KeyService/ExportKeys`.
-    func admit(_ credentials: Credentials, to path: String) throws(Status) -> any Principal
+    func authorize(_ credentials: Credentials, to path: String) throws(Status) -> any Principal
 }

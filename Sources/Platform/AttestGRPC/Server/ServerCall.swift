@@ -17,7 +17,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     private var isBodyPaused = false
     /// Set while a unary handler has the request.
     private var invokedAt: Moment?
-    /// Set once the call is admitted.
+    /// Set once the call's headers have passed.
     private var lease: PoolLease?
     /// Set if the server has no room for the request.
     private var skimmer: (any RequestSkimmer)?
@@ -43,19 +43,19 @@ final class ServerCall: HTTP2Stream, ResponseStream {
     func receivedAllHeaders() {
         guard state.isAwaitingHeaders else { return }
         if let refusal = head.refusal { return finish(refusal.status, httpStatus: refusal.httpStatus) }
-        let admission: CallAdmission
+        let entry: CallEntry
         do {
-            admission = try CallAdmission(of: head, on: connection)
+            entry = try CallEntry(of: head, on: connection)
         } catch {
             return finish(error)
         }
-        route = admission.route
-        principal = admission.principal
-        lease = admission.lease
+        route = entry.route
+        principal = entry.principal
+        lease = entry.lease
         let deadline = head.timeout.map { Moment.now + $0 }
         lifetime = CallLifetime(deadline: deadline)
         if let deadline { connection.watch(deadline) }
-        if case .streaming(let makeHandler) = admission.route.method { handler = makeHandler(self) }
+        if case .streaming(let makeHandler) = entry.route.method { handler = makeHandler(self) }
         state.routed(isUnary: handler == nil)
         if lease == nil { startSkimming() }
     }

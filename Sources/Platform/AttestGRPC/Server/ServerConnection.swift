@@ -9,7 +9,7 @@ final class ServerConnection: HTTP2ServerDelegate {
     let peer: Endpoint?
     private(set) var http2: HTTP2Connection?
     let openedAt = Moment.now
-    /// Whether the gate, if there is one, has admitted a call from it.
+    /// Whether the gate, if there is one, has authorized a call from it.
     var hasCaller = false
     /// It is first read for a call, by when the TLS handshake is over.
     private(set) lazy var certificateNames = http2?.socket.peerNames ?? []

@@ -10,12 +10,12 @@ extension CheckResponse {
     /// What goes on the response to the app, whoever writes that.
     package var headersForApp: [Header] {
         var headers: [Header] = [("App-Attest-Result", result)]
-        if action != .none { headers.append(("App-Attest-Action", action.name)) }
+        if advice != .none { headers.append(("App-Attest-Action", advice.name)) }
         if let staleFor = verdict?.staleFor { headers.append(("App-Attest-Stale-For", "\(Int(staleFor.inSeconds))")) }
         // A cache would repeat the advice to other clients, and make each of them replace a healthy key.
-        if action != .none || answer != nil { headers.append(("Cache-Control", "no-store")) }
+        if advice != .none || answer != nil { headers.append(("Cache-Control", "no-store")) }
         guard let answer else { return headers }
-        if let retryAfter, action == .retryLater {
+        if let retryAfter, advice == .retryLater {
             headers.append(("Retry-After", "\(max(1, Int(retryAfter.inSeconds.rounded(.up))))"))
         }
         if answer.status == Self.methodNotAllowed { headers.append(("Allow", "POST")) }

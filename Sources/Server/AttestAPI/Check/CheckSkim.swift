@@ -26,12 +26,15 @@ package struct CheckSkim {
         scanner.read(piece) { path, value, isCut in findings.add(value, at: path, isCut: isCut) }
     }
 
-    /// The request, marked as shed. `subjectHeader` gives the header that names an app's subject.
-    package func request(subjectHeader: (_ app: String) throws(CallFailure) -> String?) throws(CallFailure)
-        -> CheckRequest
-    {
+    /// Call this once the whole message has been read.
+    package func app() throws(CallFailure) -> String {
         guard scanner.isWhole else { throw .invalidArgument("the message is not valid protobuf") }
-        let named = try subjectHeader(findings.app).flatMap { findings.subjectsByHeader[Array($0.utf8)] }
+        return findings.app
+    }
+
+    /// The request, marked as shed. `subjectHeader` is the header that names the app's subject.
+    package func request(subjectHeader: String?) -> CheckRequest {
+        let named = subjectHeader.flatMap { findings.subjectsByHeader[Array($0.utf8)]?.value }
         // The rest of the path could hide a dot segment, so only the app's own policy is safe.
         let action = findings.isPathCut ? "" : findings.action
         var request = CheckRequest(
@@ -45,14 +48,14 @@ package struct CheckSkim {
 /// The fields that matter, by their numbers in app_attest.proto and in Scripts/envoy.proto.
 private enum Part {
     case app, action, subject, method, path
-    case header, envoyHeader, envoyContext
+    case header, envoyJoinedHeader, envoyRawHeader, envoyContext
 
     static let ofAttestd: [FieldScanner.Path: Part] = [
         [1]: .app, [2]: .subject, [3]: .action, [4]: .method, [5]: .path, [6]: .header,
     ]
     static let ofEnvoy: [FieldScanner.Path: Part] = [
-        [1, 10]: .envoyContext, [1, 4, 2, 2]: .method, [1, 4, 2, 3]: .envoyHeader, [1, 4, 2, 4]: .path,
-        [1, 4, 2, 13, 1]: .envoyHeader,
+        [1, 10]: .envoyContext, [1, 4, 2, 2]: .method, [1, 4, 2, 3]: .envoyJoinedHeader, [1, 4, 2, 4]: .path,
+        [1, 4, 2, 13, 1]: .envoyRawHeader,
     ]
 }
 
@@ -67,8 +70,7 @@ private struct Findings {
     private(set) var path: [UInt8] = []
     private(set) var isPathCut = false
     private(set) var headers = AppHeaders()
-    /// A header that came twice has an empty value here, which is no subject.
-    private(set) var subjectsByHeader: [[UInt8]: [UInt8]] = [:]
+    private(set) var subjectsByHeader: [[UInt8]: OnlyHeader] = [:]
 
     init(parts: [FieldScanner.Path: Part], subjectHeaders: [[UInt8]]) {
         self.parts = parts
@@ -92,7 +94,7 @@ private struct Findings {
     /// The entries of both dialects' maps have the same numbers.
     private mutating func addEntry(_ encoded: [UInt8], as part: Part) {
         try? Authz__Entry.decode(encoded) { entry in
-            let value = entry.raw_value.len > 0 ? entry.raw_value : entry.value
+            let value = entry.content
             if part == .envoyContext {
                 if entry.key.buffer.equals("app") { app = value.name }
                 if entry.key.buffer.equals("action") { action = value.name }
@@ -100,8 +102,8 @@ private struct Findings {
             }
             headers.add(name: entry.key.buffer, value: value.buffer)
             let name = entry.key.buffer.map(\.lowercased)
-            guard part == .envoyHeader, subjectHeaders.contains(name) else { return }
-            subjectsByHeader[name] = subjectsByHeader[name] == nil ? value.bytes : []
+            guard part != .header, subjectHeaders.contains(name) else { return }
+            subjectsByHeader[name, default: OnlyHeader()].add(value.buffer, mayBeJoined: part == .envoyJoinedHeader)
         }
     }
 }

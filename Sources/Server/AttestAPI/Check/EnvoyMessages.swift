@@ -10,10 +10,9 @@ package enum EnvoyRPC {
 
 /// A request for Envoy's external authorization.
 package struct EnvoyRequest: WireDecodable {
-    /// It has no subject yet, since the header that names one depends on the app.
-    package private(set) var check: CheckRequest
-    private var otherHeaders: [(name: [UInt8], value: [UInt8])] = []
-    private let hasJoinedHeaders: Bool
+    private var check: CheckRequest
+    /// By name, in lower case.
+    private var otherHeaders: [[UInt8]: OnlyHeader] = [:]
 
     package init(decoding bytes: [UInt8]) throws(CallFailure) {
         self = try Authz__Request.decode(bytes) { (wire) throws(CallFailure) in
@@ -21,13 +20,22 @@ package struct EnvoyRequest: WireDecodable {
         }
     }
 
-    /// The value of a header whose name is given in lower case. One that is there twice counts as absent.
-    ///
-    /// Without `encode_raw_headers`, Envoy joins the copies with a comma, so any value with a comma counts as absent.
-    package func header(named name: String) -> [UInt8]? {
-        let values = otherHeaders.filter { $0.name.elementsEqual(name.utf8) }
-        guard values.count == 1 else { return nil }
-        return hasJoinedHeaders && values[0].value.contains(UInt8(ascii: ",")) ? nil : values[0].value
+    package var app: String {
+        check.app
+    }
+
+    /// The request, once it is known which headers the app reads. Their names are in lower case.
+    package func check(subjectHeader: String?, providerHeaders: [String]) -> CheckRequest {
+        var request = check
+        request.subject = subjectHeader.flatMap(header).flatMap { try? Subject($0) }
+        for name in providerHeaders {
+            request.headers.addOther(name: Array(name.utf8), value: header(named: name) ?? [])
+        }
+        return request
+    }
+
+    private func header(named name: String) -> [UInt8]? {
+        otherHeaders[Array(name.utf8)]?.value
     }
 
     private init(_ attributes: Authz__Attributes) throws(CallFailure) {
@@ -43,12 +51,12 @@ package struct EnvoyRequest: WireDecodable {
         check = CheckRequest(
             app: app, subject: nil, action: setting("action") ?? "", http: request, headers: AppHeaders())
 
-        hasJoinedHeaders = http.header_map == nil
         let rawHeaders = http.header_map.map { elements($0.pointee.n_headers, $0.pointee.headers) } ?? []
         for entry in elements(http.n_headers, http.headers) + rawHeaders {
-            let value = entry.raw_value.len > 0 ? entry.raw_value : entry.value
-            let isTheApps = check.headers.add(name: entry.key.buffer, value: value.buffer)
-            if !isTheApps { otherHeaders.append((entry.key.buffer.map(\.lowercased), value.bytes)) }
+            let isTheApps = check.headers.add(name: entry.key.buffer, value: entry.content.buffer)
+            if isTheApps { continue }
+            otherHeaders[entry.key.buffer.map(\.lowercased), default: OnlyHeader()].add(
+                entry.content.buffer, mayBeJoined: http.header_map == nil)
         }
         let body = http.raw_body.len > 0 ? http.raw_body : http.body
         let route = try BodySettings(bodies: setting("bodies"), maxRequestBytes: setting("max_request_bytes"))
@@ -70,13 +78,19 @@ package struct EnvoyRequest: WireDecodable {
     }
 
     private func has(_ name: String) -> Bool {
-        otherHeaders.contains { $0.name.elementsEqual(name.utf8) }
+        otherHeaders[Array(name.utf8)] != nil
+    }
+}
+
+extension Authz__Entry {
+    var content: ProtobufCBinaryData {
+        raw_value.len > 0 ? raw_value : value
     }
 }
 
 /// What a route's `context_extensions` say of the filter's `with_request_body`, which a request does not show.
 private struct BodySettings {
-    /// What the configuration that was shipped with 0.2.0 has.
+    /// What the shipped configuration has.
     private static let usualMaxRequestBytes = 65_536
 
     let showsBodies: Bool

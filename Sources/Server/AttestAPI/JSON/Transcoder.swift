@@ -4,6 +4,8 @@ import AttestSupport
 
 /// Turns any message of the contract into protobuf's JSON mapping and back. It goes by the descriptors alone, so a new
 /// call needs no work here.
+///
+/// protobuf-c has no JSON mapping. That of C++ would bring a second protobuf runtime and a second JSON parser with it.
 package enum Transcoder {
     /// The full names of a method's two messages.
     package static func types(ofMethod path: String) -> (request: String, response: String)? {

@@ -50,8 +50,7 @@ extension Explanation: WireMessage {
             var explanation = Explanation(
                 bucket: Int(wire.bucket), cohort: wire.enforced != 0 ? .enforced : unenforced,
                 keys: try elements(wire.n_keys, wire.keys).map(EnrolledKey.init), failures: failures)
-            // Release 0.2.0 says only whether there is a block.
-            if wire.blocked != 0 { explanation.block = try (wire.block?.pointee).map(Block.init) ?? Block() }
+            explanation.block = try (wire.block?.pointee).map(Block.init)
             explanation.exemptUntil = wire.exempt_until?.pointee.date
             explanation.links = SubjectLinks(
                 accounts: subjects(wire.n_accounts, wire.accounts),

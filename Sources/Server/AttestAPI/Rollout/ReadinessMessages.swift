@@ -31,8 +31,8 @@ extension Readiness: WireMessage {
                     name: row.action.name, requests: row.requests, wouldDeny: row.would_deny,
                     mainReason: Reason(rawValue: row.main_reason.rawValue))
             }
-            let advice = UnsafeBufferPointer(start: wire.advice, count: wire.n_advice).map(\.text)
-            return Readiness(isReady: wire.ready != 0, actions: actions, advice: advice)
+            let remarks = UnsafeBufferPointer(start: wire.advice, count: wire.n_advice).map(\.text)
+            return Readiness(isReady: wire.ready != 0, actions: actions, remarks: remarks)
         }
     }
 
@@ -48,7 +48,7 @@ extension Readiness: WireMessage {
             }
             wire.ready = isReady ? 1 : 0
             arena.setList(count: &wire.n_actions, items: &wire.actions, to: rows)
-            arena.setList(count: &wire.n_advice, items: &wire.advice, to: advice.map { arena.bytes($0) })
+            arena.setList(count: &wire.n_advice, items: &wire.advice, to: remarks.map { arena.bytes($0) })
         }
     }
 }

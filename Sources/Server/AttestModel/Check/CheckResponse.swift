@@ -23,7 +23,7 @@ package struct CheckResponse: Equatable, Sendable {
     /// Nil where no proof was judged.
     package let verdict: Verdict?
     package let subject: Subject?
-    package var action: ClientAction
+    package var advice: Advice
     package var retryAfter: Duration?
     /// These two are set when the request is verified.
     package var keyID = ""
@@ -36,7 +36,7 @@ package struct CheckResponse: Equatable, Sendable {
         self.verdict = verdict
         self.subject = subject
         answer = verdict.allow ? nil : .denial
-        action = verdict.reason.clientAction
+        advice = verdict.reason.advice
         retryAfter = verdict.retryAfter
     }
 
@@ -46,7 +46,7 @@ package struct CheckResponse: Equatable, Sendable {
         self.subject = subject
         self.retryAfter = retryAfter
         verdict = nil
-        action = retryAfter == nil ? .none : .retryLater
+        advice = retryAfter == nil ? .none : .retryLater
     }
 
     package var isDenied: Bool {

@@ -51,7 +51,7 @@ package enum Reason: UInt32, CaseIterable, Sendable {
         self == .storeUnavailable || self == .storeChanged || self == .overloaded
     }
 
-    package var clientAction: ClientAction {
+    package var advice: Advice {
         switch self {
         case .challengeUnknown, .counterReplayed, .storeChanged: .newChallenge
         case .certificateExpired, .receiptStale, .keyUnknown, .subjectMismatch: .newKey
@@ -91,7 +91,7 @@ package enum Reason: UInt32, CaseIterable, Sendable {
 }
 
 /// What the backend should tell the app to do. The raw values are the contract's.
-package enum ClientAction: UInt32, CaseIterable, Sendable {
+package enum Advice: UInt32, CaseIterable, Sendable {
     case none = 1
     case newChallenge = 2
     case newKey = 3
@@ -108,7 +108,7 @@ package enum ClientAction: UInt32, CaseIterable, Sendable {
 
 extension Reason {
     /// The usual cause and the cure, for someone who answers a support ticket.
-    package var advice: String {
+    package var explanation: String {
         switch self {
         case .ok: "The proof was verified."
         case .malformed: "What the app sent is not a proof, or was damaged on its way through the backend."

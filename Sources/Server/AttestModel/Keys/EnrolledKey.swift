@@ -28,8 +28,8 @@ package struct EnrolledKey: Equatable, Sendable {
         [attestedAt, lastUsedAt, importedAt].compactMap { $0 }.max()
     }
 
-    /// True if a release up to 0.2.0 may have imported the key without a last use. Those left no mark of that, but
-    /// a key that is enrolled here has no counter before its first use, and the time of its enrolment has milliseconds.
+    /// True if the key looks imported, although its record has neither a last use nor the time of an import.
+    /// A key that is enrolled here has no counter before its first use, and the time of its enrolment has milliseconds.
     package var mayLackItsImportTime: Bool {
         guard let attestedAt, lastUsedAt == nil, importedAt == nil else { return false }
         return counter > 0 || attestedAt.unixMilliseconds.isMultiple(of: 1000)

@@ -39,12 +39,12 @@ package struct Readiness: Equatable, Sendable {
     package let isReady: Bool
     /// The worst comes first.
     package let actions: [Action]
-    package let advice: [String]
+    package let remarks: [String]
 
-    package init(isReady: Bool, actions: [Action], advice: [String]) {
+    package init(isReady: Bool, actions: [Action], remarks: [String]) {
         self.isReady = isReady
         self.actions = actions
-        self.advice = advice
+        self.remarks = remarks
     }
 }
 

@@ -14,9 +14,9 @@ package struct Block: Equatable, Sendable {
         }
     }
 
-    /// Nil once it has been erased, and in a block that 0.2.0 made.
+    /// Nil once it has been erased, and in a block without a cause.
     package var subject: Subject?
-    /// Nil in a block that 0.2.0 made.
+    /// Nil in a block without a cause.
     package var at: Date?
     /// The caller's name.
     package var by: String

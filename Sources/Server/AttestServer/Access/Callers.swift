@@ -43,7 +43,7 @@ struct Callers: Gate {
 
     let all: [CallerEntry]
 
-    func admit(_ credentials: Credentials, to path: String) throws(Status) -> any Principal {
+    func authorize(_ credentials: Credentials, to path: String) throws(Status) -> any Principal {
         let token = try credentials.authorization.map(Self.bearerToken)
         // Envoy's service is only another front of `Check`.
         let needed = path == EnvoyRPC.check.path ? AppAttestRPC.check.path : path

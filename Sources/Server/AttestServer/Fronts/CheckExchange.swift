@@ -10,22 +10,19 @@ final class CheckExchange: HTTPExchange {
     private static let maxHashedSize = 1 << 30
 
     private var request: CheckRequest
-    private let caller: Caller
     private let endpoint: CheckPath.Endpoint
-    private let need: AppAttestService.BodyNeed
+    private let checker: Checker
+    private let need: Checker.BodyNeed
     private let front: HTTPFront
     private var hasher = SHA256Hasher()
     private var keptBody: [UInt8] = []
 
-    init(
-        _ request: CheckRequest, from caller: Caller, to endpoint: CheckPath.Endpoint,
-        needing need: AppAttestService.BodyNeed, on front: HTTPFront
-    ) {
+    init(_ request: CheckRequest, to endpoint: CheckPath.Endpoint, for checker: Checker, on front: HTTPFront) {
         self.request = request
-        self.caller = caller
         self.endpoint = endpoint
-        self.need = need
+        self.checker = checker
         self.front = front
+        need = endpoint == .checkHeaders ? .nothing : checker.bodyNeed(of: request)
     }
 
     var maxBodySize: Int {
@@ -55,9 +52,8 @@ final class CheckExchange: HTTPExchange {
     }
 
     private func check(for lifetime: CallLifetime, completion: @escaping (HTTPResponse) -> Void) {
-        let call = CallContext(caller: caller, peer: nil, lifetime: lifetime)
         do {
-            try front.service.check(request, for: call) { [self] result in
+            try checker.check(request, for: lifetime) { [self] result in
                 switch result {
                 case .success(let decision): completion(response(for: decision))
                 case .failure(let failure): completion(front.refusal(for: failure))

@@ -3,7 +3,7 @@ import AttestGRPC
 import AttestModel
 import AttestService
 
-/// Gives a verdict to a gRPC `Check` that the server has no room for. UNAVAILABLE would make a gateway serve it.
+/// Gives a verdict to a gRPC `Check` that the server has no room for. UNAVAILABLE would look like an outage.
 final class CheckSkimmer: RequestSkimmer {
     private let dialect: CheckSkim.Dialect
     private let service: AppAttestService
@@ -21,11 +21,9 @@ final class CheckSkimmer: RequestSkimmer {
 
     func answer(_ call: UnaryCall) {
         do throws(CallFailure) {
-            let context = call.context
-            let request = try skim.request { (app) throws(CallFailure) in
-                try service.subjectHeader(of: app, for: context.caller)
-            }
-            try service.check(request, for: context) { [dialect] result in
+            let checker = try service.checker(for: skim.app(), of: call.context.caller)
+            let request = skim.request(subjectHeader: checker.subjectHeader)
+            try checker.check(request, for: call.lifetime) { [dialect] result in
                 switch dialect {
                 case .attestd: call.answer(with: result)
                 case .envoy: call.answer(with: result.map(EnvoyResponse.init))

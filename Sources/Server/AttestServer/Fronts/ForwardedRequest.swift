@@ -1,3 +1,4 @@
+import AttestAPI
 import AttestHTTP
 import AttestModel
 import AttestSupport
@@ -75,16 +76,5 @@ struct ForwardedHeaders {
 
     private static func isSame(_ name: UnsafeRawBufferPointer, as wanted: String) -> Bool {
         name.count == wanted.utf8.count && name.lazy.map(\.lowercased).elementsEqual(wanted.utf8)
-    }
-}
-
-/// A header that counts as absent if it is empty, or there twice, since either copy may then be the device's.
-struct OnlyHeader {
-    private(set) var value: [UInt8]?
-    private var wasSeen = false
-
-    mutating func add(_ bytes: UnsafeRawBufferPointer) {
-        value = wasSeen || bytes.isEmpty ? nil : Array(bytes)
-        wasSeen = true
     }
 }

@@ -15,7 +15,7 @@ final class HTTPFront: HTTPHandler {
     /// Gateways would hand a 401 to the app, which could take it for the end of its user's session.
     static let notACaller = 407
 
-    let service: AppAttestService
+    private let service: AppAttestService
     private let callers: Callers?
     private let tokens: TokenAuthority?
     private let mistakes: Mistakes
@@ -33,10 +33,9 @@ final class HTTPFront: HTTPHandler {
             return .answer(refusal(for: .notFound("expected \(CheckPath.usage), saw \(quoted(head.path))")))
         }
         do {
-            let caller = try caller(of: head)
-            let request = try request(in: head, to: path, from: caller)
-            let need = path.endpoint == .checkHeaders ? .nothing : try service.bodyNeed(of: request, for: caller)
-            return .accept(CheckExchange(request, from: caller, to: path.endpoint, needing: need, on: self))
+            let checker = try service.checker(for: path.app, of: caller(of: head))
+            let request = try request(in: head, to: path, for: checker)
+            return .accept(CheckExchange(request, to: path.endpoint, for: checker, on: self))
         } catch {
             return .answer(refusal(for: error))
         }
@@ -81,12 +80,11 @@ final class HTTPFront: HTTPHandler {
         }
     }
 
-    private func request(in head: HTTPHead, to path: CheckPath, from caller: Caller) throws(CallFailure) -> CheckRequest
+    private func request(in head: HTTPHead, to path: CheckPath, for checker: Checker) throws(CallFailure)
+        -> CheckRequest
     {
-        let subjectHeader = try service.subjectHeader(of: path.app, for: caller)
         let headers = ForwardedHeaders(
-            in: head, subjectHeader: subjectHeader,
-            providerHeaders: try service.providerHeaders(of: path.app, for: caller))
+            in: head, subjectHeader: checker.subjectHeader, providerHeaders: checker.providerHeaders)
         let subject = headers.subject.value.flatMap { try? Subject($0) }
         var request = CheckRequest(
             app: path.app, subject: subject, action: path.action,

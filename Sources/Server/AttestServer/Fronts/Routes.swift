@@ -23,13 +23,9 @@ extension AppAttestService {
         _ request: EnvoyRequest, for call: CallContext,
         completion: @escaping (Result<EnvoyResponse, CallFailure>) -> Void
     ) throws(CallFailure) {
-        var translated = request.check
-        let subjectHeader = try subjectHeader(of: translated.app, for: call.caller)
-        translated.subject = subjectHeader.flatMap(request.header).flatMap { try? Subject($0) }
-        for name in try providerHeaders(of: translated.app, for: call.caller) {
-            translated.headers.addOther(name: Array(name.utf8), value: request.header(named: name) ?? [])
-        }
-        try check(translated, for: call) { completion($0.map(EnvoyResponse.init)) }
+        let checker = try checker(for: request.app, of: call.caller)
+        let check = request.check(subjectHeader: checker.subjectHeader, providerHeaders: checker.providerHeaders)
+        try checker.check(check, for: call.lifetime) { completion($0.map(EnvoyResponse.init)) }
     }
 }
 

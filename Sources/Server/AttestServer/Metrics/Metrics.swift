@@ -118,7 +118,7 @@ struct Metrics {
     private func addProviders(to page: inout Exposition) {
         page.begin("counter", "attestd_vouched_tokens_total", "Tokens that IssueToken has issued.")
         for app in apps.map(\.key) {
-            for (provider, count) in sum({ $0.apps[app]?.vouchedTokens ?? [:] }).sorted(by: <) {
+            for (provider, count) in sum({ $0.apps[app]?.activity.vouchedTokens ?? [:] }).sorted(by: <) {
                 page.add(count, ["app": app, "provider": provider])
             }
         }
@@ -147,7 +147,7 @@ struct Metrics {
         page.begin("counter", "attestd_signatures_total", "Checked signatures of assertions and tokens, by path.")
         let signatures = sum(\.signatures)
         for path in SignaturePath.allCases { page.add(signatures[path] ?? 0, ["path": path.rawValue]) }
-        page.begin("gauge", "attestd_calls_in_progress", "Backend calls that are admitted and not yet answered.")
+        page.begin("gauge", "attestd_calls_in_progress", "Backend calls that are in progress and not yet answered.")
         page.add(lanes.map(\.callsInProgress).reduce(0, +))
         page.begin("counter", "attestd_shed_calls_total", "Calls refused or dropped, by the bound that they met.")
         for (bound, count) in sum(\.shed).sorted(by: <) { page.add(count, ["bound": bound]) }

@@ -18,7 +18,7 @@ final class AppStores {
 
     init(of app: AppSettings, on lane: LaneContext) {
         let redis = lane.redis
-        keyspace = Keyspace(prefix: lane.shared.prefix, app: app.name, environment: app.environment)
+        keyspace = Keyspace(prefix: lane.server.prefix, app: app.name, environment: app.environment)
         keys = KeyStore(redis: redis, keyspace: keyspace)
         counters = CounterStore(redis: redis, keyspace: keyspace, clock: lane.clock) { lane.eras.current?.watch }
         challenges = ChallengeStore(redis: redis, keyspace: keyspace, clock: lane.clock)

@@ -15,8 +15,7 @@ package final class Apps {
         package let overbooking: Double
         package let outcomes: [Outcome: UInt64]
         package let activity: Activity
-        /// These two are by provider.
-        package let vouchedTokens: [String: UInt64]
+        /// By provider.
         package let isKeyFetchFailing: [String: Bool]
     }
 
@@ -26,24 +25,18 @@ package final class Apps {
     private(set) var all: [App] = []
     private(set) var subjectHeaders: [[UInt8]] = []
     private var byName: [String: App] = [:]
-    private var shared: Shared
     private(set) var lane: LaneContext
     private var policies: PolicyFollower
-    private let redis: RedisClient
-    let pool: WorkerPool
 
-    package init(_ shared: Shared, redis: RedisClient, pool: WorkerPool) {
-        self.shared = shared
-        self.redis = redis
-        self.pool = pool
-        lane = LaneContext(shared, redis: redis, pool: pool)
+    package init(_ server: ServerState, redis: RedisClient, pool: WorkerPool) {
+        lane = LaneContext(server, redis: redis, pool: pool)
         policies = PolicyFollower([], on: lane)
-        replace(with: shared)
+        replace(with: server)
     }
 
     /// From now on a new connection is compared with the era at once, so that no device has to be the first to notice.
     package func watchConnections() {
-        redis.whenConnected = { [weak self] in self?.lane.eras.afterNextRead { _ in } }
+        lane.redis.whenConnected = { [weak self] in self?.lane.eras.afterNextRead { _ in } }
     }
 
     package var names: [String] {
@@ -51,16 +44,16 @@ package final class Apps {
     }
 
     package var tokens: TokenAuthority? {
-        shared.tokens
+        lane.server.tokens
     }
 
     package var isInEmergencyShadow: Bool {
-        shared.isInEmergencyShadow
+        lane.server.isInEmergencyShadow
     }
 
     /// The keys and subjects whose tokens the server refuses.
     package var revocationCount: Int {
-        shared.revocations.count
+        lane.server.revocations.count
     }
 
     /// By app, since the lane started.
@@ -74,7 +67,7 @@ package final class Apps {
                 },
                 overbooking: app.challenges.overbookingFactor(under: policies.own.current),
                 outcomes: app.decider.tally.totals,
-                activity: app.decider.tally.activity, vouchedTokens: app.vouches.totals,
+                activity: app.decider.tally.activity,
                 isKeyFetchFailing: Dictionary(
                     uniqueKeysWithValues: app.issuers.map { ($0.provider, $0.keys.current.hasLastFetchFailed) }))
         }
@@ -93,29 +86,25 @@ package final class Apps {
         return app
     }
 
-    /// The app, for a call whose answer depends on its policy. The file's policy may be months old, so it must not
-    /// stand in for a stored one that has not been read.
+    /// The app, for a call whose answer depends on its policy.
     func readyToDecide(_ name: String, for call: CallContext) throws(CallFailure) -> App {
         let app = try named(name, for: call)
-        guard app.policies.own.hasBeenRead || app.policies.isInEmergencyShadow else {
-            throw .unavailable("this server has not yet read the policy of app \(quoted(name)) from Redis")
-        }
+        try app.policies.checkIsReadyToDecide()
         return app
     }
 
     /// An app that stays keeps its counts.
-    package func replace(with shared: Shared) {
-        self.shared = shared
-        lane = LaneContext(shared, redis: redis, pool: pool)
-        all = shared.entries.map { App($0, on: lane, succeeding: byName[$0.settings.name]) }
+    package func replace(with server: ServerState) {
+        lane = LaneContext(server, redis: lane.redis, pool: lane.pool)
+        all = server.entries.map { App($0, on: lane, succeeding: byName[$0.settings.name]) }
         byName = Dictionary(uniqueKeysWithValues: all.map { ($0.settings.name, $0) })
         policies = PolicyFollower(all.flatMap(\.policies.all), on: lane)
         subjectHeaders = Set(all.compactMap(\.settings.subjectHeader)).map { Array($0.utf8) }
     }
 
     /// Reads the policies of the apps and actions that a reload adds, so that they can answer from their first call.
-    package func readPolicies(newIn next: Shared) async -> StoreUnavailable? {
-        let lane = LaneContext(next, redis: redis, pool: pool)
+    package func readPolicies(newIn next: ServerState) async -> StoreUnavailable? {
+        let lane = LaneContext(next, redis: lane.redis, pool: lane.pool)
         let nextApps = next.entries.map { App($0, on: lane, succeeding: nil) }
         let unread = nextApps.flatMap(\.policies.all).filter { !$0.hasBeenRead }
         return await PolicyFollower(unread, on: lane).synchronize()
@@ -125,11 +114,12 @@ package final class Apps {
     /// was not read.
     @discardableResult
     package func synchronize() async -> StoreUnavailable? {
-        for keys in shared.issuerKeys.values { keys.fetchIfDue(on: lane) }
+        for keys in lane.server.issuerKeys.values { keys.fetchIfDue(on: lane) }
         await lane.eras.synchronize()
         let failure = await policies.synchronize()
         let revocations = RevocationFollower(
-            log: lane.revocationLog, known: shared.revocations, clock: shared.clock, serverLog: shared.log)
+            log: lane.revocationLog, known: lane.server.revocations, clock: lane.server.clock,
+            serverLog: lane.server.log)
         // Until this has succeeded once, tokens meet an outage. From then on, what was last read holds.
         try? await revocations.synchronize()
         return failure
@@ -137,13 +127,6 @@ package final class Apps {
 
     /// Passes this lane's counts and failures on to Redis.
     package func flush(isLast: Bool = false) async {
-        await pool.loop.forEachConcurrently(all) { [redis] app in
-            app.vouches.audit(to: app.audit, isLast: isLast)
-            await app.decider.tally.flush(redisIsUp: redis.isConnected)
-            await app.history.flush(app.decider.tally.totals, under: app.policies, redisIsUp: redis.isConnected)
-            await app.decider.failures.flush(redisIsUp: redis.isConnected)
-            guard app.settings.admissionOverbooking > 1 else { return }
-            await app.challenges.overbooking.exchangeCounts(budget: app.policies.own.current.admissionsPerSecond)
-        }
+        await lane.pool.loop.forEachConcurrently(all) { app in await app.flush(isLast: isLast) }
     }
 }

@@ -50,7 +50,7 @@ package final class AppleService {
         let app = try apps.named(request.device.app, for: call)
         guard request.bit <= 1 else { throw .invalidArgument("bit must be 0 or 1, and is \(request.bit)") }
         guard let apple = app.apple else { throw .noCredentials(in: app) }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await ClaimFlow(request, at: apple, on: app.lane, for: call.lifetime).run()
     }
@@ -64,7 +64,7 @@ package final class AppleService {
             let key = try await app.stores.keys.find(id).settled().outcome.orUnavailable()
             throw key == nil ? .noKey(id, in: app) : .noCredentials(in: app)
         }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         do {
             return try await RefreshFlow(app: app, apple: apple).refreshRisk(of: id, for: call.lifetime)
@@ -85,7 +85,7 @@ package final class AppleService {
     ) async throws(CallFailure) -> Value {
         let app = try apps.named(device.app, for: call)
         guard let apple = app.apple else { throw .noCredentials(in: app) }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await askingApple { () async throws(AppleFailure) in try await ask(apple) }
     }

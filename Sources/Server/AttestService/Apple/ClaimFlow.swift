@@ -30,7 +30,7 @@ struct ClaimFlow {
         self.apple = apple
         self.lane = lane
         self.call = call
-        queue = ClaimQueue(redis: lane.redis, prefix: lane.shared.prefix, team: apple.settings.credentials.teamID)
+        queue = ClaimQueue(redis: lane.redis, prefix: lane.server.prefix, team: apple.settings.credentials.teamID)
     }
 
     func run() async throws(CallFailure) -> OfferClaim {

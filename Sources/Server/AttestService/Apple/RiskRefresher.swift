@@ -116,7 +116,7 @@ package final class RiskRefresher {
         lastPause = min(Self.longestPause, max(.seconds(1), lastPause * 2))
         let pause = lastPause * Double.random(in: 0.75...1)
         pausedUntil = .now + pause
-        app.lane.shared.log.warning(
+        app.lane.server.log.warning(
             "pausing the refresh of receipts", ["app": app.settings.name, "for": pause.text, "cause": cause])
         _ = await app.stores.refreshes.pause(for: pause).settled()
     }

@@ -5,18 +5,34 @@ import AttestStore
 import AttestVerifier
 import FoundationEssentials
 
-/// One `Assert` call, as five steps. Each adds to `AssertionFacts`, which alone decides the outcome.
+/// The verification of one assertion, for `Assert` and for `Check`, as five steps. Each adds to `AssertionFacts`, which
+/// alone decides the outcome.
 ///
 /// The other flows are async functions. This one hands itself from step to step, because a task for each call
 /// costs a fifth of all that the server adds to the signature check.
 // Sendable because it belongs to one thread at a time, and its worker reads only what no longer changes.
 final class AssertFlow: Job, @unchecked Sendable {
-    typealias Completion = (Result<AssertResponse, CallFailure>) -> Void
+    /// What a verified assertion can bring besides its verdict.
+    struct Extras {
+        var wantsToken = false
+        var wantsNextChallenge = false
+    }
+
+    struct Outcome {
+        let verdict: Verdict
+        /// It and the rest are nil unless the assertion is verified.
+        var accepted: AssertionFacts.Accepted?
+        var token: Token?
+        var nextChallenge: Challenge?
+    }
+
+    typealias Completion = (Result<Outcome, CallFailure>) -> Void
 
     let weight = JobWeight.light
     let call: CallLifetime
     private let app: App
-    private let request: AssertRequest
+    private let proof: Proof
+    private let extras: Extras
     private let scope: RequestScope
     private let completion: Completion
     private let challengeKind: ChallengeSigner.Kind?
@@ -33,23 +49,23 @@ final class AssertFlow: Job, @unchecked Sendable {
 
     /// It calls `completion` once, which may be before it returns.
     static func start(
-        _ request: AssertRequest, in app: App, scope: RequestScope, for call: CallLifetime, startBy: Moment? = nil,
-        completion: @escaping Completion
+        _ proof: Proof, with extras: Extras, in app: App, scope: RequestScope, for call: CallLifetime,
+        startBy: Moment? = nil, completion: @escaping Completion
     ) {
         let keyID: KeyID
         do {
-            keyID = try KeyID(base64: request.proof.keyID)
+            keyID = try KeyID(base64: proof.keyID)
         } catch {
-            let failed = Decider.FailedProof(proof: request.proof, group: .strangers)
+            let failed = Decider.FailedProof(proof: proof, group: .strangers)
             return decide(Unverified(error), of: failed, in: app, scope: scope, completion: completion)
         }
         func verify(with key: AssertionFacts.Key) {
-            let flow = AssertFlow(request, keyID, key, app, scope, call, completion)
+            let flow = AssertFlow(proof, extras, keyID, key, app, scope, call, completion)
             flow.startBy = startBy
             app.lane.pool.submit(flow)
         }
         // A token holds the key's risk, and is signed before the counter's step could bring that. So it needs a read.
-        if !request.wantsToken, let publicKey = app.lane.shared.publicKeys.find(keyID) {
+        if !extras.wantsToken, let publicKey = app.lane.server.publicKeys.find(keyID) {
             verify(with: .cached(publicKey))
         } else {
             app.stores.keys.findForCertain(keyID) { lookup in verify(with: .readFirst(lookup)) }
@@ -57,17 +73,18 @@ final class AssertFlow: Job, @unchecked Sendable {
     }
 
     private init(
-        _ request: AssertRequest, _ keyID: KeyID, _ key: AssertionFacts.Key, _ app: App, _ scope: RequestScope,
+        _ proof: Proof, _ extras: Extras, _ keyID: KeyID, _ key: AssertionFacts.Key, _ app: App, _ scope: RequestScope,
         _ call: CallLifetime, _ completion: @escaping Completion
     ) {
-        self.request = request
+        self.proof = proof
+        self.extras = extras
         self.app = app
         self.scope = scope
         self.call = call
         self.completion = completion
-        challengeKind = ChallengeSigner.Kind(of: request.proof.challenge)
+        challengeKind = ChallengeSigner.Kind(of: proof.challenge)
         let claim = AssertionFacts.Claim(
-            keyID: keyID, subject: request.proof.subject, challenge: request.proof.challenge, rules: app.rules,
+            keyID: keyID, subject: proof.subject, challenge: proof.challenge, rules: app.rules,
             assertionsPerMinute: app.policies.own.current.assertionsPerKeyPerMinute)
         facts = AssertionFacts(claim: claim, key: key)
     }
@@ -91,8 +108,8 @@ final class AssertFlow: Job, @unchecked Sendable {
             facts.signature = .failure(Unverified(error))
             return
         }
-        if request.wantsToken, let key = facts.usableKey {
-            token = app.lane.shared.tokens?.issue(for: key, in: app.settings, at: app.lane.clock.now)
+        if extras.wantsToken, let key = facts.usableKey {
+            token = app.lane.server.tokens?.issue(for: key, in: app.settings, at: app.lane.clock.now)
         }
     }
 
@@ -100,11 +117,11 @@ final class AssertFlow: Job, @unchecked Sendable {
     private func beginVerifying() throws(Unverified) -> PendingAssertion? {
         if let startBy, startBy < .now { throw .overloaded }
         let rules = facts.claim.rules
-        let assertion = try checking { () throws(Rejection) in try Assertion(bytes: request.proof.object) }
+        let assertion = try checking { () throws(Rejection) in try Assertion(bytes: proof.object) }
         guard let publicKey = cachedKey ?? facts.usableKey?.publicKey else { return nil }
-        try request.proof.checkHasChallenge(for: .assert, ifRequired: rules.settings.requiresAssertChallenge)
+        try proof.checkHasChallenge(for: .assert, ifRequired: rules.settings.requiresAssertChallenge)
         return try checking { () throws(Rejection) in
-            try rules.verifier.beginVerifying(assertion, by: publicKey, over: request.proof.clientData())
+            try rules.verifier.beginVerifying(assertion, by: publicKey, over: proof.clientData())
         }
     }
 
@@ -119,7 +136,6 @@ final class AssertFlow: Job, @unchecked Sendable {
         guard !call.isOver else { return completion(.failure(.abandoned)) }
         guard case .success(let verified) = facts.signature else { return conclude() }
         guard let challengeKind else { return spend(verified.counter, watchedBy: nil) }
-        let proof = request.proof
         let standing = app.challenges.standing(of: proof.challenge, as: challengeKind, for: proof.subject)
         guard case .undecided = standing else { return spend(verified.counter, given: .success(standing)) }
         app.challenges.standingAfterReadingEra(of: proof.challenge, as: challengeKind, for: proof.subject) { [self] in
@@ -152,14 +168,13 @@ final class AssertFlow: Job, @unchecked Sendable {
     // MARK: 4. In Redis, use up the counter and a one-time challenge
 
     private func spend(_ counter: UInt32, watchedBy watch: EraWatch?) {
-        let proof = request.proof
         var step = CounterStep(of: facts.claim.keyID, heldBy: proof.subject, to: counter)
         step.window = app.rules.settings.counterWindow
         step.perMinute = facts.claim.assertionsPerMinute
         if !proof.challenge.isEmpty, !hasReusableChallenge { step.challenge = proof.challenge }
 
         // The next challenge is stored in the same round trip. If the proof fails after all, it expires unused.
-        let needsStoredChallenge = request.wantsNextChallenge && !hasReusableChallenge
+        let needsStoredChallenge = extras.wantsNextChallenge && !hasReusableChallenge
         let nextChallenge = needsStoredChallenge ? app.challenges.storeNextChallenge(for: proof.subject) : nil
 
         Spending.start(step, keyWasRead: cachedKey == nil, watchedBy: watch, in: app.stores) { [self] counter, spent in
@@ -173,7 +188,6 @@ final class AssertFlow: Job, @unchecked Sendable {
 
     /// The era has ended while the proof was being spent, so Redis's word that it was fresh counts for nothing.
     private func concludeInEndedEra() {
-        let proof = request.proof
         let kind = challengeKind ?? .oneTime
         app.challenges.standingAfterReadingEra(of: proof.challenge, as: kind, for: proof.subject) { [self] standing in
             facts.challenge =
@@ -197,29 +211,23 @@ final class AssertFlow: Job, @unchecked Sendable {
                 conclude()
             }
         } catch {
-            let failed = Decider.FailedProof(proof: request.proof, group: facts.group)
+            let failed = Decider.FailedProof(proof: proof, group: facts.group)
             Self.decide(error, of: failed, in: app, scope: scope, completion: completion)
         }
     }
 
     private func accept(_ accepted: AssertionFacts.Accepted, storedChallenge: Result<Challenge, StoreUnavailable>?) {
-        if let key = facts.usableKey { app.lane.shared.publicKeys.insert(key.publicKey) }
-        var response = AssertResponse(verdict: app.decider.verified(in: scope))
-        response.counter = accepted.assertion.counter
-        response.build = accepted.assertion.build
-        response.risk = accepted.risk
-        response.token = token
-        response.keyID = facts.claim.keyID
-        if request.wantsNextChallenge { response.nextChallenge = nextChallenge(stored: storedChallenge) }
-        completion(.success(response))
+        if let key = facts.usableKey { app.lane.server.publicKeys.insert(key.publicKey) }
+        var outcome = Outcome(verdict: app.decider.verified(in: scope), accepted: accepted, token: token)
+        if extras.wantsNextChallenge { outcome.nextChallenge = nextChallenge(stored: storedChallenge) }
+        completion(.success(outcome))
     }
 
     private func nextChallenge(stored: Result<Challenge, StoreUnavailable>?) -> Challenge? {
-        let subject = request.proof.subject
-        return switch stored {
+        switch stored {
         case .success(let challenge): challenge
-        case .failure: app.challenges.fallbackChallenge(for: subject)
-        case nil: hasReusableChallenge ? app.challenges.reusableChallenge(for: subject) : nil
+        case .failure: app.challenges.fallbackChallenge(for: proof.subject)
+        case nil: hasReusableChallenge ? app.challenges.reusableChallenge(for: proof.subject) : nil
         }
     }
 
@@ -229,7 +237,16 @@ final class AssertFlow: Job, @unchecked Sendable {
         completion: @escaping Completion
     ) {
         app.decider.decide(failure, of: failed, in: scope) { result in
-            completion(result.map { AssertResponse(verdict: $0) })
+            completion(result.map { Outcome(verdict: $0) })
         }
+    }
+}
+
+extension AssertResponse {
+    init(_ outcome: AssertFlow.Outcome) {
+        let assertion = outcome.accepted?.assertion
+        self.init(
+            verdict: outcome.verdict, counter: assertion?.counter ?? 0, build: assertion?.build,
+            risk: outcome.accepted?.risk, nextChallenge: outcome.nextChallenge, token: outcome.token)
     }
 }

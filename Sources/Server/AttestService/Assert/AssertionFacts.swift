@@ -34,6 +34,7 @@ struct AssertionFacts {
     }
 
     struct Accepted {
+        let keyID: KeyID
         let assertion: VerifiedAssertion
         let risk: Risk?
     }
@@ -76,7 +77,7 @@ struct AssertionFacts {
         case (_, .ended(let at)):
             throw .storeChanged(at: at)
         case (.accepted(let risk), .live):
-            return Accepted(assertion: assertion, risk: risk)
+            return Accepted(keyID: claim.keyID, assertion: assertion, risk: risk)
         case (nil, .live):
             throw .abandoned
         }

@@ -32,7 +32,7 @@ struct AttestFlow {
             try await spendChallenge()
             let key = try await store(attested, as: keyID)
             if let secret = attested.debugSecretName {
-                app.lane.shared.log.info(
+                app.lane.server.log.info(
                     "a debug device has enrolled", ["app": app.settings.name, "secret": secret, "key_id": "\(keyID)"])
             } else {
                 app.challenges.overbooking.countAttestation()

@@ -2,24 +2,16 @@ package import AttestModel
 import AttestNetworking
 import AttestStore
 
-/// The calls that a backend makes, on one loop. It finds each call's app, admits the call and runs its flow.
+/// The calls that a backend makes, on one loop. It finds each call's app, takes a permit and runs its flow.
 package final class AppAttestService {
     package typealias CheckCompletion = (Result<CheckResponse, CallFailure>) -> Void
-
-    /// What `Check` needs of a request's body.
-    package enum BodyNeed {
-        case nothing
-        case sha256
-        /// The body of one of the app's own calls.
-        case whole(maxSize: Int)
-    }
 
     private let apps: Apps
     package let shedder: LoadShedder
 
     package init(apps: Apps, limits: LoadShedder.Limits = LoadShedder.Limits()) {
         self.apps = apps
-        shedder = LoadShedder(limits, pool: apps.pool)
+        shedder = LoadShedder(limits, pool: apps.lane.pool)
     }
 
     package func challenge(_ request: ChallengeRequest, for call: CallContext) async throws(CallFailure)
@@ -29,7 +21,7 @@ package final class AppAttestService {
         guard request.purpose == .assert || !request.isReusable else {
             throw .invalidArgument("reusable is for PURPOSE_ASSERT alone, since each enrolment needs its own challenge")
         }
-        let permit = try shedder.admit()
+        let permit = try shedder.permit()
         defer { permit.release() }
         return try await app.challenges.answer(request)
     }
@@ -37,7 +29,7 @@ package final class AppAttestService {
     package func attest(_ request: AttestRequest, for call: CallContext) async throws(CallFailure) -> AttestResponse {
         let app = try apps.readyToDecide(request.proof.app, for: call)
         try request.proof.checkSignedContent(challengeIsRequired: app.settings.requiresAttestChallenge)
-        let permit = try shedder.admit(.heavy, for: call.lifetime)
+        let permit = try shedder.permit(.heavy, for: call.lifetime)
         defer { permit.release() }
         return try await AttestFlow(proof: request.proof, app: app, call: call.lifetime).run()
     }
@@ -53,8 +45,12 @@ package final class AppAttestService {
             throw .failedPrecondition("want_token needs tokens.key_files in the configuration")
         }
         let scope = try app.policies.scope(of: .assert, by: request.proof.subject, labels: request.labels)
-        let permit = try shedder.admit(.light, for: call.lifetime)
-        AssertFlow.start(request, in: app, scope: scope, for: call.lifetime, completion: permit.held(until: completion))
+        let permit = try shedder.permit(.light, for: call.lifetime)
+        let extras = AssertFlow.Extras(wantsToken: request.wantsToken, wantsNextChallenge: request.wantsNextChallenge)
+        AssertFlow.start(request.proof, with: extras, in: app, scope: scope, for: call.lifetime) { outcome in
+            permit.release()
+            completion(outcome.map(AssertResponse.init))
+        }
     }
 
     package func evaluate(_ request: EvaluateRequest, for call: CallContext) async throws(CallFailure)
@@ -62,7 +58,7 @@ package final class AppAttestService {
     {
         let app = try apps.readyToDecide(request.app, for: call)
         let scope = try app.policies.scope(of: .evaluate, by: request.subject, labels: request.labels)
-        let permit = try shedder.admit()
+        let permit = try shedder.permit()
         defer { permit.release() }
         let verdict = Promise<Result<Verdict, CallFailure>>()
         let failure = Unverified.noProof(claimsUnsupported: request.claimsUnsupported)
@@ -76,18 +72,12 @@ package final class AppAttestService {
     package func check(_ request: CheckRequest, for call: CallContext, completion: @escaping CheckCompletion)
         throws(CallFailure)
     {
-        let app = try apps.readyToDecide(request.app, for: call)
-        try CheckFlow(app: app, shedder: shedder, call: call.lifetime).start(request, completion: completion)
+        try checker(for: request.app, of: call.caller).check(request, for: call.lifetime, completion: completion)
     }
 
-    /// The header in which a gateway names the subject for this app, in lower case.
-    package func subjectHeader(of app: String, for caller: Caller) throws(CallFailure) -> String? {
-        try apps.named(app, for: caller).rules.settings.subjectHeader
-    }
-
-    /// The headers that hold the tokens of this app's providers, in lower case.
-    package func providerHeaders(of app: String, for caller: Caller) throws(CallFailure) -> [String] {
-        try apps.named(app, for: caller).rules.providerHeaders
+    /// For a front that must know the app before it can read the request.
+    package func checker(for app: String, of caller: Caller) throws(CallFailure) -> Checker {
+        Checker(app: try apps.named(app, for: caller), shedder: shedder)
     }
 
     /// The headers in which gateways name the subject for any app, in lower case.
@@ -95,18 +85,11 @@ package final class AppAttestService {
         apps.subjectHeaders
     }
 
-    /// For a front that has a request's head, and need not keep its body.
-    package func bodyNeed(of request: CheckRequest, for caller: Caller) throws(CallFailure) -> BodyNeed {
-        let rules = try apps.named(request.app, for: caller).rules
-        if request.http.path.starts(with: rules.devicePath) { return .whole(maxSize: Enrolment.maxSize) }
-        return request.headers.assertion.isEmpty ? .nothing : .sha256
-    }
-
     package func linkAccount(_ request: LinkAccountRequest, for call: CallContext) async throws(CallFailure)
         -> LinkAccountResponse
     {
         let app = try apps.named(request.app, for: call)
-        let permit = try shedder.admit()
+        let permit = try shedder.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
             let counts = try await app.stores.links.link(request.account, to: request.installation)

@@ -13,18 +13,18 @@ final class EraKeeper {
     /// Other servers sign with a secret until they next read the era, and their clocks may differ a little.
     private static let allowanceForOtherServers = Duration.seconds(10)
 
-    private let shared: Apps.Shared
+    private let server: ServerState
     private let redis: RedisClient
     private let store: EraStore
     private var copy: SharedValue<KnownEra?>.Copy
     private var waitingForARead: [(StoreUnavailable?) -> Void] = []
     private var isReading = false
 
-    init(of shared: Apps.Shared, redis: RedisClient) {
-        self.shared = shared
+    init(of server: ServerState, redis: RedisClient) {
+        self.server = server
         self.redis = redis
-        store = EraStore(redis: redis, prefix: shared.prefix)
-        copy = SharedValue.Copy(of: shared.era)
+        store = EraStore(redis: redis, prefix: server.prefix)
+        copy = SharedValue.Copy(of: server.era)
     }
 
     var current: KnownEra? {
@@ -33,8 +33,8 @@ final class EraKeeper {
 
     var signingSecret: ChallengeSecret {
         if let current { return current.era.signingSecret }
-        let madeUp = KnownEra(madeUpAt: shared.clock.now)
-        shared.era.update { $0 = $0 ?? madeUp }
+        let madeUp = KnownEra(madeUpAt: server.clock.now)
+        server.era.update { $0 = $0 ?? madeUp }
         return (current ?? madeUp).era.signingSecret
     }
 
@@ -59,14 +59,14 @@ final class EraKeeper {
 
     /// Retires the secret, and makes a new one. Returns the time until which the old one's challenges are accepted.
     func rotate(isImmediate: Bool) async throws(StoreUnavailable) -> Date {
-        let end = isImmediate ? shared.clock.now : endOfIssuedChallenges
+        let end = isImmediate ? server.clock.now : endOfIssuedChallenges
         try await bringIntoStep(rotatingFor: end)
         return end
     }
 
     private var endOfIssuedChallenges: Date {
-        let longestLifetime = shared.entries.map(\.settings.assertChallengeLifetime).max() ?? .zero
-        return shared.clock.now + (longestLifetime + Self.allowanceForOtherServers).inSeconds
+        let longestLifetime = server.entries.map(\.settings.assertChallengeLifetime).max() ?? .zero
+        return server.clock.now + (longestLifetime + Self.allowanceForOtherServers).inSeconds
     }
 
     private func readWhileAnyoneWaits() async {
@@ -89,7 +89,7 @@ final class EraKeeper {
 
     private func attempt(rotatingFor oldAcceptedUntil: Date?) async throws(StoreUnavailable) -> Bool {
         // These come before the read, so that a write in between looks neither like a loss nor like a rotation.
-        let known = shared.era.latest
+        let known = server.era.latest
         let list = try await readSecretList(showingRunsTo: known?.watch)
         let stored = try await store.read().value
         // Without this, Redis could go on spending in an era that it has forgotten, for as long as it takes no new one.
@@ -101,21 +101,21 @@ final class EraKeeper {
             next = KnownEra(era, watch: next.watch)
         }
         if let oldAcceptedUntil {
-            let era = next.era.rotated(at: shared.clock.now, acceptingOldUntil: oldAcceptedUntil)
+            let era = next.era.rotated(at: server.clock.now, acceptingOldUntil: oldAcceptedUntil)
             next = KnownEra(era, watch: next.watch)
         }
         // A secret signs only once Redis has it, so that no other server can fail to know it.
         if next.era != stored, try await !store.replace(stored, with: next.era).value { return false }
         let isAdopted = adopt(next, inPlaceOf: known, endedHere: stored?.beganAt != next.era.beganAt ? stored : nil)
         // The next round makes up for a failure.
-        try? await list?.follow(next.era, at: shared.clock.now)
+        try? await list?.follow(next.era, at: server.clock.now)
         return isAdopted
     }
 
     /// Nil if a shard other than the era's is away.
     private func readSecretList(showingRunsTo watch: EraWatch?) async throws(StoreUnavailable) -> SecretList? {
         do {
-            let list = try await SecretList(readFrom: redis, prefix: shared.prefix)
+            let list = try await SecretList(readFrom: redis, prefix: server.prefix)
             if let watch, redis.settings.layout != .cluster { await store.showRuns(to: watch) }
             return list
         } catch {
@@ -151,7 +151,7 @@ final class EraKeeper {
         let inherited = earlier.isEmpty ? list?.entries(acceptedUntil: endOfIssuedChallenges) : nil
         let era = Era(
             ending: earlier, because: cause ?? .newConnection, primaries: primaries, inherited: inherited ?? [],
-            at: shared.clock.now)
+            at: server.clock.now)
         return KnownEra(era, watch: EraWatch(of: era, trustingConnectionsBefore: .now))
     }
 
@@ -175,14 +175,14 @@ final class EraKeeper {
     private func adopt(_ next: KnownEra, inPlaceOf known: KnownEra?, endedHere: Era?) -> Bool {
         let isNewEra = next.watch !== known?.watch
         var isAdopted = false
-        shared.era.update { current in
+        server.era.update { current in
             guard current == known else { return }
             // A proof that is on its way is judged by the new watch, and so must not count under the old one.
             if isNewEra { known?.watch.end(because: next.era.cause) }
             current = next
             isAdopted = true
         }
-        if isAdopted, isNewEra, known != nil || endedHere != nil { shared.losses.reportEndOfEra(next.era.cause) }
+        if isAdopted, isNewEra, known != nil || endedHere != nil { server.losses.reportEndOfEra(next.era.cause) }
         return isAdopted
     }
 }

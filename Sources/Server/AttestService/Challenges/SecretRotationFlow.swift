@@ -12,7 +12,7 @@ struct SecretRotationFlow {
             throw .permissionDenied("all apps share the secret, and caller \(quoted(call.caller.name)) has only some")
         }
         try AuditLog.check(note: request.note)
-        let audit = AuditLog(log: apps.lane.shared.log, loop: apps.pool.loop, app: "")
+        let audit = AuditLog(log: apps.lane.server.log, loop: apps.lane.pool.loop, app: "")
         try await audit.checkIsWritable()
 
         let method = "RotateChallengeSecret"

@@ -4,8 +4,8 @@ import AttestStore
 import AttestSupport
 import AttestVerifier
 
-/// One `Check` call, which decides a whole HTTP request. It finds out which of the other calls the request stands for,
-/// and makes that call.
+/// One `Check` call, which decides a whole HTTP request. It finds out what the request brings, and starts the flow
+/// for that.
 ///
 /// Nothing that devices send makes it throw, and neither does the amount that they send. A gateway that cannot get a
 /// check refuses the request or serves it, so every such failure would take a site down or be a way round the check.
@@ -19,34 +19,42 @@ struct CheckFlow {
     /// Unless it throws, it calls `completion` once, which may be before it returns.
     func start(_ request: CheckRequest, completion: @escaping Completion) throws(CallFailure) {
         let subject = request.subject ?? request.headers.installationSubject
-        var meaning = PathMeaning(of: request.http.path, devicePath: app.rules.devicePath)
-        if request.expected == .deviceCall, meaning == .ordinary || meaning == .ambiguous {
-            meaning = .underDevicePath(nil)
+        switch (PathMeaning(of: request.http.path, devicePath: app.rules.devicePath), request.expected) {
+        case (.deviceCall(let deviceCall), .anyRequest), (.deviceCall(let deviceCall), .deviceCall):
+            DeviceCallFlow(check: self, request: request).start(deviceCall, from: subject, completion: completion)
+        case (.deviceCall, .requestForBackend), (.unknownDeviceCall, _), (_, .deviceCall):
+            completion(.success(CheckResponse(.init(404, error: "there is no such call"), subject: subject)))
+        case (.ambiguous, _):
+            // The gateway may have chosen the wrong action for such a path, so the app's own policy decides.
+            let scope = try scope(of: request, by: subject, action: "")
+            decide(request.wasShed ? .overloaded : .ambiguousPath, in: scope, completion: completion)
+        case (.ordinary, _):
+            try checkRequestForBackend(request, by: subject, completion: completion)
         }
-        if case .underDevicePath(let deviceCall) = meaning {
-            return DeviceCallFlow(check: self, request: request).start(
-                deviceCall, from: subject, completion: completion)
-        }
+    }
 
-        // With an ambiguous path, the action may be the wrong one, so the app's own policy decides.
-        let action = meaning == .ambiguous ? "" : request.action
-        var labels = RequestLabels(action: action, clientVersionBytes: request.headers.client)
-        let ofIssuer = issuerToken(in: request.headers)
-        labels.provider = ofIssuer?.issuer.provider ?? ""
-        let kind = ofIssuer == nil ? request.headers.callKind : .token
-        let scope = try app.policies.scope(of: kind, by: subject, labels: labels)
+    private func checkRequestForBackend(_ request: CheckRequest, by subject: Subject?, completion: @escaping Completion)
+        throws(CallFailure)
+    {
+        let scope = try scope(of: request, by: subject, action: request.action)
         if request.wasShed { return decideFromMemory(.overloaded, in: scope, completion: completion) }
-        if meaning == .ambiguous { return decide(.ambiguousPath, in: scope, completion: completion) }
         do {
-            if let (issuer, token) = ofIssuer {
-                try IssuerTokenFlow(check: self, issuer: issuer, scope: scope, completion: completion).start(token)
-            } else {
-                try checkProof(of: request, in: scope, completion: completion)
-            }
+            try checkProof(of: request, in: scope, completion: completion)
         } catch {
             guard error == .overloaded else { throw error }
             decideFromMemory(.overloaded, in: scope, completion: completion)
         }
+    }
+
+    private func scope(of request: CheckRequest, by subject: Subject?, action: String) throws(CallFailure)
+        -> RequestScope
+    {
+        var labels = RequestLabels(action: action, clientVersionBytes: request.headers.client)
+        guard let (issuer, _) = issuerToken(in: request.headers) else {
+            return try app.policies.scope(of: request.headers.callKind, by: subject, labels: labels)
+        }
+        labels.provider = issuer.provider
+        return try app.policies.scope(of: .token, by: subject, labels: labels)
     }
 
     /// Only the first proof is judged. attestd's own come before the providers', which have the configuration's order.
@@ -61,6 +69,9 @@ struct CheckFlow {
     private func checkProof(of request: CheckRequest, in scope: RequestScope, completion: @escaping Completion)
         throws(CallFailure)
     {
+        if let (issuer, token) = issuerToken(in: request.headers) {
+            return try IssuerTokenFlow(check: self, issuer: issuer, scope: scope, completion: completion).start(token)
+        }
         switch (scope.call, scope.subject) {
         case (.assert, let subject?):
             try checkAssertion(of: request, by: subject, in: scope, wantsToken: false) { result in
@@ -83,15 +94,15 @@ struct CheckFlow {
             app: request.app, subject: subject, keyID: request.headers.keyID, object: request.headers.assertion,
             challenge: request.headers.challenge, signedContent: .request(request.http))
         guard request.http.canBeVerified else {
-            let permit = try shedder.admit()
+            let permit = try shedder.permit()
             let failed = Decider.FailedProof(proof: proof, group: .strangers)
             return AssertFlow.decide(
                 .bodyUnseen(of: request.http), of: failed, in: app, scope: scope,
                 completion: permit.held(until: completion))
         }
-        let permit = try shedder.admit(.light, for: call)
+        let permit = try shedder.permit(.light, for: call)
         AssertFlow.start(
-            AssertRequest(proof, wantsToken: wantsToken), in: app, scope: scope, for: call,
+            proof, with: AssertFlow.Extras(wantsToken: wantsToken), in: app, scope: scope, for: call,
             startBy: shedder.latestStart(ofCheck: call),
             completion: permit.held(until: completion))
     }
@@ -103,7 +114,7 @@ struct CheckFlow {
     ) {
         // Overload must not turn a refusal that is already certain into one that fail_open would serve.
         guard failure.dependsOnStanding else { return decideFromMemory(failure, in: scope, completion: completion) }
-        guard let permit = try? shedder.admit() else {
+        guard let permit = try? shedder.permit() else {
             return decideFromMemory(.overloaded, in: scope, completion: completion)
         }
         let respond: Decider.Completion = { result in
@@ -139,10 +150,10 @@ extension AppHeaders {
 }
 
 extension CheckResponse {
-    init(_ response: AssertResponse, by subject: Subject) {
-        self.init(response.verdict, subject: subject)
+    init(_ outcome: AssertFlow.Outcome, by subject: Subject) {
+        self.init(outcome.verdict, subject: subject)
         // The device may have spelled the identifier in another alphabet.
-        keyID = response.keyID?.description ?? ""
-        risk = response.risk
+        keyID = outcome.accepted?.keyID.description ?? ""
+        risk = outcome.accepted?.risk
     }
 }

@@ -17,17 +17,14 @@ struct DeviceCallFlow {
         RequestLabels(action: "", clientVersionBytes: request.headers.client)
     }
 
-    /// It calls `completion` once, which may be before it returns. `deviceCall` is nil for a path that names none.
-    func start(_ deviceCall: DeviceCall?, from subject: Subject?, completion: @escaping CheckFlow.Completion) {
+    /// It calls `completion` once, which may be before it returns.
+    func start(_ deviceCall: DeviceCall, from subject: Subject?, completion: @escaping CheckFlow.Completion) {
         func refuse(_ status: Int, _ message: String) {
             completion(.success(CheckResponse(CheckResponse.Answer(status, error: message), subject: subject)))
         }
-        guard let deviceCall, request.expected != .requestForBackend else {
-            return refuse(404, "there is no such call")
-        }
         guard request.http.method[...].equals("POST") else { return refuse(405, "this call must be a POST") }
         guard let subject else { return refuse(400, "App-Attest-Installation must be a UUID") }
-        if deviceCall == .token, app.lane.shared.tokens == nil { return refuse(404, "this server issues no tokens") }
+        if deviceCall == .token, app.lane.server.tokens == nil { return refuse(404, "this server issues no tokens") }
 
         do {
             try make(deviceCall, for: subject, completion: completion)
@@ -42,13 +39,13 @@ struct DeviceCallFlow {
         guard !request.wasShed else { throw .overloaded }
         switch deviceCall {
         case .admission:
-            let permit = try check.shedder.admit()
+            let permit = try check.shedder.permit()
             spawn(permit.held(until: completion)) { await challenge(for: .attest, to: subject) }
         case .challenge:
-            let permit = try check.shedder.admit()
+            let permit = try check.shedder.permit()
             spawn(permit.held(until: completion)) { await challenge(for: .assert, to: subject) }
         case .enrol:
-            let permit = try check.shedder.admit(.heavy, for: check.call)
+            let permit = try check.shedder.permit(.heavy, for: check.call)
             spawn(permit.held(until: completion)) { () async throws(CallFailure) in try await enrol(subject) }
         case .token:
             let scope = RequestScope(call: .assert, subject: subject, labels: labels)
@@ -115,7 +112,7 @@ struct DeviceCallFlow {
         }
     }
 
-    private func tokenResponse(from outcome: AssertResponse, by subject: Subject) -> CheckResponse {
+    private func tokenResponse(from outcome: AssertFlow.Outcome, by subject: Subject) -> CheckResponse {
         guard outcome.verdict.reason != .overloaded else { return Self.overloaded(subject) }
         var response = CheckResponse(outcome, by: subject)
         response.answer = .denial

@@ -12,7 +12,8 @@ struct Enrolment: Equatable, Sendable {
 
     init?(json: [UInt8]) {
         let text = json.starts(with: Files.utf8Mark) ? json.dropFirst(Files.utf8Mark.count) : json[...]
-        guard json.count <= Self.maxSize, let object = JSONObject(text), let keyID = object.string("key_id"),
+        guard json.count <= Self.maxSize, let object = try? JSONValue(parsing: Array(text)),
+            let keyID = object.string("key_id"),
             let attestation = object.string("attestation"), let challenge = object.string("challenge")
         else { return nil }
         self.keyID = keyID

@@ -5,14 +5,15 @@ enum PathMeaning: Equatable {
     case ordinary
     /// It has a dot segment, so the gateway may have chosen the action of another path than the backend will serve.
     case ambiguous
-    /// It is under `device_path`. The call is nil unless the path is exactly that of one.
-    case underDevicePath(DeviceCall?)
+    case deviceCall(DeviceCall)
+    /// It is under `device_path` in some spelling, and is not exactly the path of a call.
+    case unknownDeviceCall
 
     /// `target` is the path and the query, as the app sent them.
     init(of target: [UInt8], devicePath: [UInt8]) {
         let path = target.prefix { $0 != UInt8(ascii: "?") }
         if path.starts(with: devicePath) {
-            self = .underDevicePath(DeviceCall(name: path.dropFirst(devicePath.count)))
+            self = DeviceCall(name: path.dropFirst(devicePath.count)).map(Self.deviceCall) ?? .unknownDeviceCall
         } else if path.hasOnlyOneSpelling {
             self = .ordinary
         } else {
@@ -22,7 +23,7 @@ enum PathMeaning: Equatable {
 
     private init(ofDecoded path: [UInt8], devicePath: [UInt8]) {
         if path.withSlashesMerged.starts(with: percentDecodedBytes(devicePath).withSlashesMerged) {
-            self = .underDevicePath(nil)
+            self = .unknownDeviceCall
         } else {
             self = path.hasDotSegment ? .ambiguous : .ordinary
         }

@@ -20,7 +20,7 @@ final class AppPolicies {
     let isInEmergencyShadow: Bool
     private let appName: String
 
-    init(_ entry: Apps.Shared.Entry, stores: AppStores, audit: AuditLog, on lane: LaneContext) {
+    init(_ entry: ServerState.Entry, stores: AppStores, audit: AuditLog, on lane: LaneContext) {
         func keeper(of policy: SharedValue<KnownPolicy>, action: String?) -> PolicyKeeper {
             let store = PolicyStore(redis: lane.redis, keyspace: stores.keyspace, action: action)
             return PolicyKeeper(policy, action: action, store: store, audit: audit, on: lane)
@@ -29,7 +29,7 @@ final class AppPolicies {
         actions = zip(entry.settings.actions, entry.actionPolicies).map { settings, policy in
             Action(settings, policy: keeper(of: policy, action: settings.name))
         }
-        isInEmergencyShadow = lane.shared.isInEmergencyShadow
+        isInEmergencyShadow = lane.server.isInEmergencyShadow
         appName = entry.settings.name
     }
 
@@ -44,6 +44,13 @@ final class AppPolicies {
     func messageForUnknownAction(_ name: String) -> String {
         let hint = suggestion(for: name, among: actions.map(\.settings.name))
         return "app \(quoted(appName)) has no action named \(quoted(name))\(hint)"
+    }
+
+    /// The file's policy may be months old, so it must not stand in for a stored one that has not been read.
+    func checkIsReadyToDecide() throws(CallFailure) {
+        guard own.hasBeenRead || isInEmergencyShadow else {
+            throw .unavailable("this server has not yet read the policy of app \(quoted(appName)) from Redis")
+        }
     }
 
     /// Throws if the app lacks the action, or the action's policy has not been read.

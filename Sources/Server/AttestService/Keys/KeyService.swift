@@ -19,7 +19,7 @@ package final class KeyService {
     package func explain(_ request: SubjectRequest, for call: CallContext) async throws(CallFailure) -> Explanation {
         let app = try apps.readyToDecide(request.app, for: call)
         let bucket = rolloutBucket(of: request.subject, inApp: request.app)
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
             var explanation = Explanation(
@@ -92,12 +92,12 @@ package final class KeyService {
     package func exportKeys(_ request: ExportKeysRequest, for call: CallContext) async throws(CallFailure) -> ExportPage
     {
         let app = try apps.named(request.app, for: call)
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         try await app.audit.checkIsWritable()
         let page = try await ExportFlow(request: request, app: app).run()
         for problem in page.unreadable {
-            app.lane.shared.log.error("an export leaves a record out", ["app": request.app, "cause": problem])
+            app.lane.server.log.error("an export leaves a record out", ["app": request.app, "cause": problem])
         }
         await app.audit.record(
             "keys exported", method: "ExportKeys", of: call,
@@ -108,22 +108,22 @@ package final class KeyService {
     package func rotateChallengeSecret(_ request: RotateSecretRequest, for call: CallContext) async throws(CallFailure)
         -> RotateSecretResponse
     {
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await SecretRotationFlow(apps: apps).run(request, for: call)
     }
 
-    /// Admits and makes a change, and returns once it will last. One that is cut short may still have taken effect, so
+    /// Makes a change, and returns once it will last. One that is cut short may still have taken effect, so
     /// that case is audited here.
     func change<Value>(
         _ method: String, in app: App, for call: CallContext, _ fields: Log.Fields, isDryRun: Bool = false,
         _ body: () async throws(CallFailure) -> Value
     ) async throws(CallFailure) -> Value {
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         try await app.audit.checkIsWritable()
         if isDryRun { return try await body() }
-        let durability = Durability(redis: app.lane.redis, dataFolder: app.lane.shared.dataFolder)
+        let durability = Durability(redis: app.lane.redis, dataFolder: app.lane.server.dataFolder)
         do {
             return try await durability.make(body).mapError(CallFailure.mayNotLast).get()
         } catch {

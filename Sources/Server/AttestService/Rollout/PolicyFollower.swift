@@ -21,7 +21,7 @@ final class PolicyFollower {
     init(_ policies: [PolicyKeeper], on lane: LaneContext) {
         self.policies = policies
         byName = Dictionary(uniqueKeysWithValues: policies.map { ($0.store.name, $0) })
-        changes = PolicyChanges(redis: lane.redis, prefix: lane.shared.prefix)
+        changes = PolicyChanges(redis: lane.redis, prefix: lane.server.prefix)
         loop = lane.pool.loop
     }
 

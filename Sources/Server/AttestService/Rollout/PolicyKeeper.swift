@@ -36,8 +36,8 @@ final class PolicyKeeper {
         self.shared = shared
         self.store = store
         self.audit = audit
-        changes = PolicyChanges(redis: lane.redis, prefix: lane.shared.prefix)
-        losses = lane.shared.losses
+        changes = PolicyChanges(redis: lane.redis, prefix: lane.server.prefix)
+        losses = lane.server.losses
         clock = lane.clock
         copy = SharedValue.Copy(of: shared)
     }

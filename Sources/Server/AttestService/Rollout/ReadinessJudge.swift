@@ -26,19 +26,19 @@ struct ReadinessJudge {
         let failing = actions.filter { $0.share >= request.threshold && !isHeldBack($0.name) }
         let total = actions.map(\.requests).reduce(0, +)
         let hasEnough = total >= request.minRequests
-        var advice: [String] = []
+        var remarks: [String] = []
         if !hasEnough {
-            advice.append(
+            remarks.append(
                 "Admitted subjects made \(counted(Int(total), "request")), and a judgement needs "
                     + "\(grouped(Int(clamping: request.minRequests))). Wait, look further back, or admit more subjects."
             )
         }
-        advice += failing.prefix(Self.mostSentencesOfAKind).map(describeFailing)
+        remarks += failing.prefix(Self.mostSentencesOfAKind).map(describeFailing)
         if failing.count > Self.mostSentencesOfAKind {
-            advice.append("\(failing.count - Self.mostSentencesOfAKind) more actions are over the threshold too.")
+            remarks.append("\(failing.count - Self.mostSentencesOfAKind) more actions are over the threshold too.")
         }
-        advice += failingReleases + knownCures + cautions(given: actions)
-        return Readiness(isReady: hasEnough && failing.isEmpty, actions: actions, advice: advice)
+        remarks += failingReleases + knownCures + cautions(given: actions)
+        return Readiness(isReady: hasEnough && failing.isEmpty, actions: actions, remarks: remarks)
     }
 
     /// The worst comes first.
@@ -66,7 +66,7 @@ struct ReadinessJudge {
     }
 
     private static func describe(_ group: Readiness.Action) -> String {
-        let cause = group.mainReason.map { ", most for \($0.name). \($0.advice)" } ?? "."
+        let cause = group.mainReason.map { ", most for \($0.name). \($0.explanation)" } ?? "."
         let share = fixed(100 * group.share, decimals: 1)
         return "\(share)% of \(counted(Int(group.requests), "request")) would be denied\(cause)"
     }

@@ -78,10 +78,10 @@ package final class RolloutService {
         guard request.action.isEmpty || app.policies.action(named: request.action) != nil else {
             throw .notFound(app.policies.messageForUnknownAction(request.action))
         }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
-            try await app.history.history(of: request.action, over: window)
+            try await app.stores.history.history(of: request.action, over: window, at: app.lane.clock.now)
         }
     }
 
@@ -93,7 +93,7 @@ package final class RolloutService {
         guard window >= .zero, minutes <= Double(StatsStore.keptMinutes) else {
             throw .invalidArgument("window must be from 0 to one day")
         }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
             try await app.decider.tally.rows(overMinutes: Int(minutes), isSplit: isSplit, keepsVersions: keepsVersions)
@@ -105,7 +105,7 @@ package final class RolloutService {
     {
         guard !change.fields.isEmpty else { throw .invalidArgument("update_mask must name at least one field") }
         try AuditLog.check(note: change.note)
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         return try await keeper.update(change, for: call)
     }

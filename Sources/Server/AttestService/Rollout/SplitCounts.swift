@@ -90,8 +90,7 @@ extension Outcome {
 }
 
 extension SplitOutcome {
-    /// The version goes last, since it may hold any printable character. Release 0.2.0 skips a name with a provider,
-    /// and shows its count without an action.
+    /// The version goes last, since it may hold any printable character.
     var storedName: String {
         let provider = outcome.provider.isEmpty ? "" : ":\(outcome.provider)"
         return "\(outcome.storedName)\(provider)/\(outcome.action)/\(clientVersion)"

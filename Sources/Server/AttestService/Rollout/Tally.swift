@@ -7,6 +7,8 @@ import FoundationEssentials
 package struct Activity: Sendable {
     package var admissions: [Admission: UInt64] = [:]
     package var tokenRefusals: [TokenRefusal: UInt64] = [:]
+    /// By provider.
+    package var vouchedTokens: [String: UInt64] = [:]
     package var refreshes: [RiskRefresher.Ending: UInt64] = [:]
     /// As of the last look at Redis. Nil where no refresher runs.
     package var refreshBacklog: Int?
@@ -16,14 +18,17 @@ package struct Activity: Sendable {
     package init() {}
 }
 
-/// One app's counts on one lane. Calls only add in memory; `flush` passes the counts on to Redis.
+/// One app's counts on one lane. Calls only add in memory; `flush` passes the counts on to the statistics
+/// and the history in Redis.
 ///
 /// A count is sent at most once, so an outage can lose some and never doubles any.
 final class Tally {
     /// Through an outage, the counts by action and version are kept for this long, and the totals for a day.
     private static let minutesOfUnsentSplits = 10
+    private static let minutesOfUnsentHistory = 60
 
-    private let store: StatsStore
+    private let stats: StatsStore
+    private let history: HistoryStore
     private let clock: WallClock
     private(set) var totals: [Outcome: UInt64] = [:]
     var activity = Activity()
@@ -31,10 +36,13 @@ final class Tally {
     private var splitsSinceLastFlush = SplitCounts(limit: SplitCounts.limitInAWrite)
     private var unsentTotals: [Int: [String: UInt64]] = [:]
     private var unsentSplits: [Int: SplitCounts] = [:]
+    /// By minute, and then by action. The empty action is the sum of all.
+    private var unsentHistory: [Int: [String: RequestCounts]] = [:]
 
-    init(store: StatsStore, clock: WallClock) {
+    init(stats: StatsStore, history: HistoryStore, clock: WallClock) {
+        self.stats = stats
+        self.history = history
         self.clock = clock
-        self.store = store
     }
 
     func count(_ outcome: Outcome, clientVersion: String = "") {
@@ -44,11 +52,13 @@ final class Tally {
     }
 
     /// While Redis is known to be down, counts wait under their minute.
-    func flush(redisIsUp: Bool) async {
-        fileNewCounts(underMinute: currentMinute)
+    func flush(under policies: AppPolicies, redisIsUp: Bool) async {
+        fileNewCounts(underMinute: currentMinute, judgedBy: policies)
         guard redisIsUp else { return }
-        var writes = unsentTotals.map { minute, counts in store.add(counts, toMinute: minute) }
-        writes += unsentSplits.map { minute, splits in store.add(split: splits.byStoredName, toMinute: minute) }
+        var writes = unsentTotals.map { minute, counts in stats.add(counts, toMinute: minute) }
+        writes += unsentSplits.map { minute, splits in stats.add(split: splits.byStoredName, toMinute: minute) }
+        writes += unsentHistory.map { minute, series in history.add(series, toMinute: minute) }
+        unsentHistory = [:]
         unsentTotals = [:]
         unsentSplits = [:]
         for write in writes { _ = await write.settled() }
@@ -63,18 +73,18 @@ final class Tally {
         // The splits are read first, so that they cannot have counts that the totals lack.
         if isSplit {
             var names = SplitNameReader(keepsVersions: keepsVersions)
-            try await store.forEachSplitCount(overMinutes: span) { name, count in
+            try await stats.forEachSplitCount(overMinutes: span) { name, count in
                 if let split = names.read(name) { splits.add(count, to: split) }
             }
         }
-        var unsplit = try await store.totals(overMinutes: span)
+        var unsplit = try await stats.totals(overMinutes: span)
         var rows: [OutcomeCount] = []
         for (split, count) in splits.rows {
             rows.append(split.row(count: count))
             let name = split.outcome.storedName
             unsplit[name] = (unsplit[name] ?? 0) - min(count, unsplit[name] ?? 0)
         }
-        // What is left had no action and no version, or was counted by a server that knows of neither.
+        // What is left had no action and no version.
         for (name, count) in unsplit where count > 0 {
             guard let outcome = Outcome(storedName: name[...]) else { continue }
             rows.append(SplitOutcome(outcome: outcome, clientVersion: "").row(count: count))
@@ -82,10 +92,16 @@ final class Tally {
         return rows
     }
 
-    private func fileNewCounts(underMinute minute: Int) {
+    private func fileNewCounts(underMinute minute: Int, judgedBy policies: AppPolicies) {
         for (outcome, total) in totals where total != totalsAtLastFlush[outcome] {
             let increase = total - totalsAtLastFlush[outcome, default: 0]
             unsentTotals[minute, default: [:]][outcome.storedName, default: 0] += increase
+            guard outcome.call.isRequest else { continue }
+            let wouldDeny = policies.policy(ofAction: outcome.action).wouldDeny(outcome.reason)
+            for action in Set(["", outcome.action]) {
+                unsentHistory[minute, default: [:]][action, default: RequestCounts()].add(
+                    increase, of: outcome, wouldDeny: wouldDeny)
+            }
         }
         totalsAtLastFlush = totals
         let empty = SplitCounts(limit: SplitCounts.limitInAWrite)
@@ -93,9 +109,19 @@ final class Tally {
         splitsSinceLastFlush = empty
         unsentTotals = unsentTotals.filter { $0.key >= minute - StatsStore.keptMinutes }
         unsentSplits = unsentSplits.filter { $0.key >= minute - Self.minutesOfUnsentSplits }
+        unsentHistory = unsentHistory.filter { $0.key > minute - Self.minutesOfUnsentHistory }
     }
 
     private var currentMinute: Int {
         Int(clock.now.timeIntervalSince1970 / 60)
+    }
+}
+
+extension RequestCounts {
+    fileprivate mutating func add(_ count: UInt64, of outcome: Outcome, wouldDeny isFailure: Bool) {
+        requests += count
+        if outcome.reason == .ok { verified += count }
+        if isFailure { wouldDeny += count }
+        if outcome.isDenied { denied += count }
     }
 }

@@ -30,7 +30,7 @@ extension KeyService {
             throw .invalidArgument(
                 "page_token: expected one that ListBlocks returned, saw \(quoted(request.pageToken))")
         }
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         let page = try await usingRedis { () async throws(StoreUnavailable) in
             try await app.stores.blocks.page(after: position)
@@ -77,7 +77,7 @@ extension KeyService {
     package func exportSubjects(_ request: PageRequest, for call: CallContext) async throws(CallFailure) -> SubjectPage
     {
         let app = try apps.named(request.app, for: call)
-        let permit = try calls.admit()
+        let permit = try calls.permit()
         defer { permit.release() }
         try await app.audit.checkIsWritable()
         let page = try await SubjectBackupFlow(app: app).export(request)

@@ -72,7 +72,7 @@ package final class TokenAuthority: Equatable, Sendable {
         return sign(claims)
     }
 
-    /// Its audience is not the app's, so neither an older server nor an outside verifier takes it for App Attest.
+    /// Its audience is not the app's, so no outside verifier takes it for App Attest.
     func vouch(for subject: Subject, as provider: String, in app: AppSettings, at now: Date) -> Token? {
         sign(claims(for: subject, audience: "\(app.name)/\(provider)", in: app, at: now))
     }

@@ -35,13 +35,13 @@ struct TokenFlow {
         let app = check.app
         // A server without keys cannot give the app a better token, so there too the app must sign its request. Only
         // a token's claims tell whether it is a vouched one, for which that advice would be wrong.
-        guard let authority = app.lane.shared.tokens, acceptsTokens || !app.rules.vouchingProviders.isEmpty else {
+        guard let authority = app.lane.server.tokens, acceptsTokens || !app.rules.vouchingProviders.isEmpty else {
             return check.decide(Self.assertionRequired, in: scope, completion: completion)
         }
         let cacheKey = TokenAuthority.cacheKey(of: token, for: subject, in: app.rules)
         if let known = authority.checked.find(cacheKey) { return judge(known, cachedAs: cacheKey, of: subject) }
 
-        let permit = try check.shedder.admit(.light, for: check.call)
+        let permit = try check.shedder.permit(.light, for: check.call)
         let conclude = permit.held { (outcome: TokenJob.Outcome) in
             switch outcome {
             case .success(let checked):
@@ -78,14 +78,14 @@ struct TokenFlow {
             return refuse(error, as: .expired, in: scope)
         }
         guard isInDoubt(token) else { return accept(token, of: subject, in: scope) }
-        guard let permit = try? check.shedder.admit() else {
+        guard let permit = try? check.shedder.permit() else {
             return check.decide(.overloaded, in: scope, completion: completion)
         }
         check.app.lane.pool.loop.spawn { [scope] in
             defer { permit.release() }
             do throws(Unverified) {
                 let confirmed = try await confirmInRedis(token, of: subject)
-                check.app.lane.shared.tokens?.checked.insert(confirmed, for: cacheKey)
+                check.app.lane.server.tokens?.checked.insert(confirmed, for: cacheKey)
                 accept(confirmed, of: subject, in: scope)
             } catch {
                 refuse(error, as: .expired, in: scope)
@@ -96,7 +96,7 @@ struct TokenFlow {
     private func accept(_ token: CheckedToken, of subject: Subject, in scope: RequestScope) {
         let app = check.app
         let perMinute = app.settings.tokenRequestsPerMinute
-        if let wait = app.lane.shared.tokenLimiter.draw(for: token.key.number, perMinute: perMinute) {
+        if let wait = app.lane.server.tokenLimiter.draw(for: token.key.number, perMinute: perMinute) {
             let failed = Decider.FailedProof(subject: subject, keyID: Array(token.keyID.utf8), group: .keyHolders)
             return check.decide(
                 .tooManyWithToken(perMinute: perMinute, wait: wait), of: failed, in: scope, completion: completion)
@@ -110,7 +110,7 @@ struct TokenFlow {
 
     private func checkIsLive(_ token: CheckedToken) throws(Unverified) {
         guard check.app.lane.clock.now < token.expiresAt else { throw .tokenExpired(at: token.expiresAt) }
-        let revocations = check.app.lane.shared.revocations
+        let revocations = check.app.lane.server.revocations
         guard revocations.hasBeenRead else {
             throw .outage(StoreUnavailable("this server has not yet read the recent revocations"))
         }
@@ -124,7 +124,7 @@ struct TokenFlow {
 
     /// Whether the token may have been revoked or erased, for all that the revocations say.
     private func isInDoubt(_ token: CheckedToken) -> Bool {
-        let revocations = check.app.lane.shared.revocations
+        let revocations = check.app.lane.server.revocations
         guard revocations.covers(tokenIssuedAt: Int(token.issuedAt)) else { return true }
         guard !token.isVouched, let erasure = revocations.lastErasure(of: token.subject) else { return false }
         return token.issuedAt < erasure + Revocations.allowanceForClocks

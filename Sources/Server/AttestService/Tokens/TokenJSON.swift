@@ -9,11 +9,11 @@ import FoundationEssentials
 /// It is parsed before the signature is checked, so anyone can make that happen.
 struct TokenHeader {
     let keyID: [UInt8]
-    private let json: JSONObject
+    private let json: JSONValue
 
     init(_ encoded: [UInt8], atMost maxSize: Int) throws(Unverified) {
         guard encoded.count <= maxSize, let text = Base64.decodeStrictlyForURL(encoded),
-            let json = JSONObject(text[...]), let keyID = json.string("kid")
+            let json = try? JSONValue(parsing: text), let keyID = json.string("kid")
         else { throw .tokenInvalid(expected: "a short header with a kid", seen: "another") }
         // Either would promise a check that attestd does not make.
         let isOfAnotherType = json.has("typ") && json.string("typ")?.map(\.uppercased) != Array("JWT".utf8)
@@ -30,11 +30,11 @@ struct TokenHeader {
 }
 
 struct TokenClaims {
-    let json: JSONObject
+    let json: JSONValue
     let expiresAt: Date
 
     init(_ text: [UInt8]) throws(Unverified) {
-        guard let json = JSONObject(text[...]), let expiry = json.number("exp") else {
+        guard let json = try? JSONValue(parsing: text), let expiry = json.number("exp") else {
             throw .tokenInvalid(expected: "claims with exp", seen: "others")
         }
         guard !json.has("cnf") else {
@@ -53,7 +53,7 @@ struct TokenClaims {
     }
 }
 
-extension JSONObject {
+extension JSONValue {
     func has(_ name: StaticString, _ text: String) -> Bool {
         string(name)?.elementsEqual(text.utf8) == true
     }

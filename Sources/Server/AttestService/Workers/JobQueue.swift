@@ -14,9 +14,16 @@ final class JobQueue: Sendable {
         var heavy = Queue()
         var idle: [Worker]
         var busyWithHeavyJobs = 0
+
+        mutating func next(preferring weight: JobWeight) -> Entry? {
+            switch weight {
+            case .light: light.next() ?? heavy.next()
+            case .heavy: heavy.next() ?? light.next()
+            }
+        }
     }
 
-    /// First in, first out.
+    /// First in, first out, as two stacks. New entries go on one, which is turned over when the other runs out.
     private struct Queue {
         private var newest: [(entry: Entry, since: Moment)] = []
         private var oldestLast: [(entry: Entry, since: Moment)] = []
@@ -75,16 +82,16 @@ final class JobQueue: Sendable {
             }
             let newHeavyJobs = entries.count { $0.weight == .heavy }
             let needed = min(newHeavyJobs + workersToWakeForLightJobs(in: state), state.idle.count)
-            defer { state.idle.removeLast(needed) }
-            return Array(state.idle.suffix(needed))
+            let woken = Array(state.idle.suffix(needed))
+            state.idle.removeLast(needed)
+            return woken
         }
     }
 
     /// Without a job, the worker counts as idle from here on. After a heavy job, it must call `heavyJobEnded`.
     func next(for worker: Worker, preferring weight: JobWeight) -> Entry? {
         state.withLock { state in
-            let entry =
-                weight == .light ? state.light.next() ?? state.heavy.next() : state.heavy.next() ?? state.light.next()
+            let entry = state.next(preferring: weight)
             if entry == nil { state.idle.append(worker) }
             if entry?.weight == .heavy { state.busyWithHeavyJobs += 1 }
             return entry
@@ -101,11 +108,11 @@ final class JobQueue: Sendable {
     }
 
     /// One worker for each full batch, since a few jobs that are scattered over many workers fill none. A part of a
-    /// batch gets a worker only if none is about to come for it.
+    /// batch gets a worker only if none is on light jobs, since such a one will soon come for it.
     private func workersToWakeForLightJobs(in state: State) -> Int {
         let fullBatches = state.light.count / batchSize
-        let comingSoon = workerCount - state.idle.count - state.busyWithHeavyJobs
-        let isUnattended = state.light.count > 0 && comingSoon == 0
-        return max(fullBatches, isUnattended ? 1 : 0)
+        if fullBatches > 0 { return fullBatches }
+        let onLightJobs = workerCount - state.idle.count - state.busyWithHeavyJobs
+        return state.light.count > 0 && onLightJobs == 0 ? 1 : 0
     }
 }

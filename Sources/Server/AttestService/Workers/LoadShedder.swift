@@ -15,7 +15,7 @@ package struct WaitLimit: Sendable {
     }
 }
 
-/// Admits one lane's calls, or sheds them at once, before they have spent anything. Every front comes through here.
+/// Lets one lane's calls in, or sheds them at once, before they have spent anything. Every front comes through here.
 package final class LoadShedder {
     /// How many calls may be in progress. These bound the worker pool's queues and Redis's pipeline too.
     package struct Limits: Sendable {
@@ -46,13 +46,13 @@ package final class LoadShedder {
         otherCalls = Budget(limits.otherCalls)
     }
 
-    /// Admits a call that needs no worker.
-    func admit() throws(CallFailure) -> Permit {
-        try otherCalls.admit()
+    /// For a call that needs no worker.
+    func permit() throws(CallFailure) -> Permit {
+        try otherCalls.permit()
     }
 
-    /// Admits a call that will give the workers a job of this weight.
-    func admit(_ weight: JobWeight, for call: CallLifetime) throws(CallFailure) -> Permit {
+    /// For a call that will give the workers a job of this weight.
+    func permit(_ weight: JobWeight, for call: CallLifetime) throws(CallFailure) -> Permit {
         let budget = weight == .heavy ? attestations : otherCalls
         if budget.inUse > Self.fewCalls, let oldest = pool.oldestWaiting(weight) {
             let limit = weight == .heavy ? limits.waitOfAttestations : limits.waitOfOtherCalls
@@ -63,10 +63,10 @@ package final class LoadShedder {
                 throw .overloaded
             }
         }
-        return try budget.admit()
+        return try budget.permit()
     }
 
-    /// When a worker must have begun a `Check` for its verdict to reach a gateway in time. Admission looks only at
+    /// When a worker must have begun a `Check` for its verdict to reach a gateway in time. A permit looks only at
     /// the wait so far, and this bounds the wait that is still to come.
     func latestStart(ofCheck call: CallLifetime) -> Moment? {
         guard otherCalls.inUse > Self.fewCalls else { return nil }
@@ -77,7 +77,7 @@ package final class LoadShedder {
 }
 
 extension Budget {
-    func admit() throws(CallFailure) -> Permit {
+    func permit() throws(CallFailure) -> Permit {
         guard let permit = Permit(from: self) else { throw .overloaded }
         return permit
     }

@@ -4,7 +4,7 @@ import AttestRedis
 /// about a third of what the script then does for a key.
 enum CounterScript {
     /// What a step replies, besides the highest counter for a replay, and a list with the key's risk if it is
-    /// accepted and has one. A step that has a challenge adds a second reply, which is 1 if it has spent it.
+    /// accepted and has one.
     enum Code {
         static let accepted: Int64 = -1
         static let keyGone: Int64 = -2
@@ -23,44 +23,49 @@ enum CounterScript {
     /// that the server has seen (8), and for each step its counter (4), window (1), assertions a minute (4) and whether
     /// it has a challenge (1).
     ///
-    /// A run that has used a counter is counted, and the count is its last reply. A count that has fallen is not raised,
-    /// so that every server that knew it to be higher finds out.
+    /// It replies with the count of runs, and then for each step its reply and, if it has a challenge, 1 if it has spent that.
+    ///
+    /// Only a run that has used a counter is counted, and any other gives 0. A count that has fallen is not raised, so
+    /// that every server that knew it to be higher finds out.
     ///
     /// A key that may not be used spends nothing, and a replay draws nothing from the bucket.
     static let script = RedisScript(
         TokenBucket.lua + KeyLayout.lua + useCounter + advance + """
-            local replies, replyCount, nextKey = {}, 0, 1
+            local replies, keysTaken = {0}, 0
+
+            local function takeKey()
+              keysTaken = keysTaken + 1
+              return KEYS[keysTaken]
+            end
+
             local counter, window, perMinute, hasChallenge
             for step = 2, #ARGV do
               counter, window, perMinute, hasChallenge, nextNumber = unpack('>I4BI4B', numbers, nextNumber)
-              local reply, isUsable, isFresh = advance(KEYS[nextKey], ARGV[step], counter, window)
-              nextKey = nextKey + 1
+              local reply, isUsable, isFresh = advance(takeKey(), ARGV[step], counter, window)
 
-              if perMinute > 0 and isFresh then
+              local bucket = perMinute > 0 and takeKey()
+              if bucket and isFresh then
                 -- An error would end the script, after earlier steps have spent their counters.
-                local isDrawn, wait = pcall(draw, KEYS[nextKey], 1, perMinute, perMinute / 60)
+                local isDrawn, wait = pcall(draw, bucket, 1, perMinute, perMinute / 60)
                 if not isDrawn then
                   reply = \(Code.bucketUnreadable)
                 elseif wait > 0 then
                   reply = \(Code.rateLimited) - wait
                 end
               end
-              if perMinute > 0 then nextKey = nextKey + 1 end
-              replyCount = replyCount + 1
-              replies[replyCount] = reply
+              replies[#replies + 1] = reply
 
               if hasChallenge == 1 then
-                local wasSpent = isUsable and redis.pcall('DEL', KEYS[nextKey]) == 1
-                nextKey = nextKey + 1
-                replyCount = replyCount + 1
-                replies[replyCount] = wasSpent and 1 or 0
+                local challenge = takeKey()
+                local wasSpent = isUsable and redis.pcall('DEL', challenge) == 1
+                replies[#replies + 1] = wasSpent and 1 or 0
               end
             end
 
             if hasUsedCounter then
-              local runs = redis.call('INCR', KEYS[nextKey])
-              if runs <= runsSeen then redis.call('DECR', KEYS[nextKey]) end
-              replies[replyCount + 1] = runs
+              local runs = takeKey()
+              replies[1] = redis.call('INCR', runs)
+              if replies[1] <= runsSeen then redis.call('DECR', runs) end
             end
             return replies
             """)

@@ -62,13 +62,13 @@ package final class CounterStore {
         pending.whenSettled { [self] in
             do throws(RedisFailure) {
                 let reply = try pending.reply()
-                let replies = (try? reply.items()) ?? []
+                var replies = ((try? reply.items()) ?? [])[...]
+                // The watch must see this before any owner hears that its counter was fresh.
                 watch?.check(pending.answeredBy)
-                let repliesOfSteps = batch.count + batch.count { $0.step.challenge != nil }
-                if replies.count > repliesOfSteps {
-                    watch?.note(replies[repliesOfSteps].wholeNumber ?? 0, in: count, expectingAtLeast: runsSeen + 1)
+                if let runs = replies.popFirst()?.wholeNumber, runs > 0 {
+                    watch?.note(runs, in: count, expectingAtLeast: runsSeen + 1)
                 }
-                deliver(replies, to: batch)
+                for entry in batch { deliver(&replies, to: entry, amongOthers: batch.count > 1) }
             } catch {
                 fail(batch, with: error, spannedSlots: count == .overall)
             }
@@ -94,20 +94,20 @@ package final class CounterStore {
             .adding(each: batch.map(\.step.subject.bytes))
     }
 
-    private func deliver(_ all: [RedisReply], to batch: [Entry]) {
-        var replies = all.makeIterator()
-        for entry in batch {
-            let own = replies.next() ?? .null
-            let hasSpentChallenge = entry.step.challenge != nil && replies.next()?.wholeNumber == 1
-            // Neither of these has written anything. Alone, a step that was set aside gets Redis's own error, and a
-            // proxy that sends a script to the shard of its first key cannot make the others look deleted.
-            let code = own.wholeNumber
-            if batch.count > 1, code == CounterScript.Code.notDone || code == CounterScript.Code.keyGone {
-                sendAlone(entry)
-            } else {
-                entry.owner.counterStepEnded(in: CounterStep.Outcome(own), hasSpentChallenge: hasSpentChallenge)
-            }
-        }
+    /// Takes the step's replies from the front of the list.
+    private func deliver(_ replies: inout ArraySlice<RedisReply>, to entry: Entry, amongOthers: Bool) {
+        let reply = replies.popFirst() ?? .null
+        // Only a step with a challenge has a second reply.
+        let challengeReply = entry.step.challenge == nil ? nil : replies.popFirst()
+
+        // Neither of these has written anything. Alone, a step that was set aside gets Redis's own error, and a proxy
+        // that sends a script to the shard of its first key cannot make the others look deleted.
+        let code = reply.wholeNumber
+        let isUnsettled = code == CounterScript.Code.notDone || code == CounterScript.Code.keyGone
+        if isUnsettled, amongOthers { return sendAlone(entry) }
+
+        entry.owner.counterStepEnded(
+            in: CounterStep.Outcome(reply), hasSpentChallenge: challengeReply?.wholeNumber == 1)
     }
 
     private func fail(_ batch: [Entry], with failure: RedisFailure, spannedSlots: Bool) {

@@ -10,7 +10,7 @@ package struct StoredFailure: Equatable, Sendable {
     private static let attestationFlag: UInt8 = 1
     private static let allowedFlag: UInt8 = 2
     private static let hasKeyFlag: UInt8 = 4
-    /// The action and the version then follow the detail, each after a tab. Release 0.1.0 shows them as part of it.
+    /// The action and the version then follow the detail, each after a tab.
     private static let hasLabelsFlag: UInt8 = 8
     /// Earlier releases ignore it, and show an assertion.
     private static let tokenFlag: UInt8 = 16

@@ -9,10 +9,8 @@ enum KeyLayout {
         static let revoked: UInt8 = 1
         /// The record then ends with the risk metric and its time.
         static let hasRisk: UInt8 = 2
-        /// Release 0.1.0 keeps this flag, and ignores it.
         static let blocked: UInt8 = 4
-        /// `lastUsedAt` then holds the time of the key's import, and no use is known. Releases up to 0.2.0 keep this
-        /// flag and ignore it, so their pruning spares the key too.
+        /// `lastUsedAt` then holds the time of the key's import, and no use is known.
         static let isUseUnknown: UInt8 = 8
     }
 

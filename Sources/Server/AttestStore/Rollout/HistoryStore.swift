@@ -1,5 +1,7 @@
 package import AttestModel
 package import AttestRedis
+import AttestSupport
+package import FoundationEssentials
 
 /// One app's requests over time, by the minute and by the hour, for each action and for all together.
 ///
@@ -90,5 +92,22 @@ package struct HistoryStore {
 
     private func hash(of action: String, at resolution: Resolution, block: Int) -> [UInt8] {
         keyspace.history(stepSeconds: resolution.rawValue, block: block, action: action)
+    }
+}
+
+extension HistoryStore {
+    /// By the minute if those are kept for long enough, and otherwise by the hour.
+    package func history(of action: String, over window: Duration, at now: Date) async throws(StoreUnavailable)
+        -> RequestHistory
+    {
+        let resolution: Resolution = window <= .seconds(Resolution.minutes.keptSeconds) ? .minutes : .hours
+        let stepSeconds = Double(resolution.rawValue)
+        let current = Int(now.timeIntervalSince1970 / stepSeconds)
+        let first = current - Int((window.inSeconds / stepSeconds).rounded(.up))
+        let counts = try await counts(of: action, at: resolution, steps: first...current)
+        let points = counts.sorted { $0.key < $1.key }.map { step, counts in
+            (Date(timeIntervalSince1970: Double(step) * stepSeconds), counts)
+        }
+        return RequestHistory(step: .seconds(resolution.rawValue), points: points)
     }
 }

@@ -4,8 +4,7 @@ import FoundationEssentials
 
 /// The causes of one subject's block, as Redis holds them. docs/storage.md has the layout.
 ///
-/// Release 0.2.0 writes the version alone, and asks only whether the record exists. So it honours every record, and
-/// its own are read here as a block of which nothing more is known.
+/// A record with only the version is a block without a cause.
 enum BlockRecord {
     private static let format: UInt8 = 1
     private static let coversInstallationsFlag: UInt8 = 1

@@ -97,7 +97,7 @@ package struct BlockStore {
         try await StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in try reply.strings() }.value
     }
 
-    /// Entries sort by their time. A block of 0.2.0 has no time, and so no entry.
+    /// Entries sort by their time. A block without a cause has no time, and so no entry.
     private static func entry(for blocks: [Block], of subject: SubjectTag) -> [UInt8]? {
         guard let at = blocks.main?.at else { return nil }
         var entry = [format]

@@ -1,6 +1,8 @@
 import AttestSupport
 
 /// An object's members as text. Those of `risk` get its name before theirs, as in `risk.metric`.
+///
+/// `JSONDecoder` does the parsing. What is left here is how each kind of database wraps a value.
 struct FlatObject: Decodable {
     /// A whole line. DynamoDB's export has each row as the one member of an outer object.
     struct Row: Decodable {

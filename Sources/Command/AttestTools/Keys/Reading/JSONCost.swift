@@ -3,6 +3,8 @@ import FoundationEssentials
 
 /// Refuses JSON that `JSONDecoder` would take far too long over: that of a great depth, and that in which the name of
 /// a member has a long run of combining marks. No table of keys has either. It takes linear time.
+///
+/// Jansson would need no such check, but it refuses or rounds a whole number past 2^63, and a subject may be one.
 func checkCostOfDecoding(_ json: [UInt8]) throws(ToolFailure) {
     let maxDepth = 12
     var depth = 0

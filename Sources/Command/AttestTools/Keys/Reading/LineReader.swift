@@ -71,6 +71,8 @@ struct LineReader {
     }
 }
 
+/// The standard library does the decoding. This only keeps it from seeing half of a character, since a file of any size
+/// comes in chunks.
 private struct UTF16Transcoder {
     private let highByte: Int
     private var leftOver: [UInt8] = []

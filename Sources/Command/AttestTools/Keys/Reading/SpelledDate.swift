@@ -14,6 +14,9 @@ extension Date {
     ]
 
     /// Reads RFC 3339, Unix time, and what databases and spreadsheets write. Without a zone, the time is UTC.
+    ///
+    /// `strptime` and `DateFormatter` must be told the format, and take 03/04/2026 one way without saying that it has two.
+    /// So this only rewrites a date as RFC 3339, and refuses what is ambiguous.
     init(spelled text: String, order: DateOrder?) throws(ToolFailure) {
         let unreadable = ToolFailure("is not a date that attestd can read, such as 2026-04-21T18:13:17Z")
         if let date = Date(rfc3339: text.utf8) ?? Date(unixTime: text) {

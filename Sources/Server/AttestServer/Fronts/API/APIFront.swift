@@ -56,7 +56,7 @@ struct APIFront: HTTPHandler {
     }
 
     private func caller(with credentials: Credentials, calling path: String) throws(Status) -> Caller {
-        try callers?.admit(credentials, to: path) as? Caller ?? .anonymous
+        try callers?.authorize(credentials, to: path) as? Caller ?? .anonymous
     }
 
     private func page(_ file: ConsoleFile, for method: UnsafeRawBufferPointer) -> HTTPResponse {
@@ -79,7 +79,7 @@ struct APIFront: HTTPHandler {
             ("caller", JSONValue(granted.first?.caller.name ?? "")),
             ("methods", JSONValue(.array(methods.map { JSONValue($0) }))),
             ("apps", JSONValue(.array(apps.map { JSONValue($0) }))),
-            ("advice", JSONValue(members: Reason.allCases.map { ("REASON_\($0.name)", JSONValue($0.advice)) })),
+            ("advice", JSONValue(members: Reason.allCases.map { ("REASON_\($0.name)", JSONValue($0.explanation)) })),
         ])
         return HTTPResponse(200, json: String(decoding: context.text, as: UTF8.self))
     }

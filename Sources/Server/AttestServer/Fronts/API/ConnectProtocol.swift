@@ -1,3 +1,4 @@
+import AttestAPI
 import AttestGRPC
 import AttestHTTP
 import AttestSupport

@@ -23,17 +23,16 @@ struct IssuerKey: Sendable {
 
     /// A set may have keys of other kinds and for other uses, which are left out.
     static func usableKeys(inSet json: [UInt8]) throws(BadSet) -> [IssuerKey] {
-        guard let set = JSONObject(json[...]), set.hasList("keys") else {
+        guard let members = try? JSONValue(parsing: json).list("keys") else {
             throw BadSet(cause: "it is not a JSON object with a list named keys")
         }
-        let members = set.objects("keys")
         guard members.count <= maxKeysInASet else {
             throw BadSet(cause: "it has \(members.count) keys, and attestd takes at most \(maxKeysInASet)")
         }
         return members.compactMap(IssuerKey.init)
     }
 
-    private init?(_ jwk: JSONObject) {
+    private init?(_ jwk: JSONValue) {
         func number(_ name: StaticString) -> [UInt8] {
             jwk.string(name).flatMap(Base64.decode) ?? []
         }

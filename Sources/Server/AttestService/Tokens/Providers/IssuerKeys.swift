@@ -43,14 +43,14 @@ final class IssuerKeys: Sendable {
     func fetchIfDue(on lane: LaneContext) {
         guard claimFetch(at: .now) else { return }
         lane.pool.loop.spawn { [self] in
-            let problem = await fetch(over: lane.shared.http)
+            let problem = await fetch(over: lane.server.http)
             let earlier = state.withLock { state in
                 defer { state.problem = problem }
                 state.isFetching = false
                 return state.problem
             }
             guard let problem, problem != earlier else { return }
-            lane.shared.log.error("cannot fetch a provider's keys", ["url": "\(url)", "cause": problem])
+            lane.server.log.error("cannot fetch a provider's keys", ["url": "\(url)", "cause": problem])
         }
     }
 

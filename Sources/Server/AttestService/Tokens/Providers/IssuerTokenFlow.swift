@@ -15,8 +15,8 @@ struct IssuerTokenFlow {
     let scope: RequestScope
     let completion: CheckFlow.Completion
 
-    private var shared: Apps.Shared {
-        check.app.lane.shared
+    private var server: ServerState {
+        check.app.lane.server
     }
 
     /// Unless it throws, it calls `completion` once, which may be before it returns.
@@ -28,17 +28,17 @@ struct IssuerTokenFlow {
             return check.decide(.issuerUnavailable(provider: issuer.provider), in: scope, completion: completion)
         }
         let cacheKey = issuer.cacheKey(of: token)
-        if let known = shared.issuerTokens.find(cacheKey),
+        if let known = server.issuerTokens.find(cacheKey),
             keys.contains(where: { $0.fingerprint == known.keyFingerprint })
         {
             return try judge(known, cachedAs: cacheKey)
         }
 
-        let permit = try check.shedder.admit(.light, for: check.call)
+        let permit = try check.shedder.permit(.light, for: check.call)
         let conclude = permit.held { (outcome: Result<IssuerToken, Unverified>) in
             do {
                 let checked = try outcome.get()
-                shared.issuerTokens.insert(checked, for: cacheKey)
+                server.issuerTokens.insert(checked, for: cacheKey)
                 try judge(checked, cachedAs: cacheKey)
             } catch {
                 // `judge` throws only for an overload.
@@ -46,7 +46,7 @@ struct IssuerTokenFlow {
             }
         }
         let startBy = check.shedder.latestStart(ofCheck: check.call)
-        let now = shared.clock.now
+        let now = server.clock.now
         let job = ClosureJob(.light, for: check.call, then: conclude) { [issuer] () throws(Unverified) in
             if let startBy, startBy < .now { throw .overloaded }
             return try issuer.check(token, against: keys, at: now)
@@ -55,19 +55,19 @@ struct IssuerTokenFlow {
     }
 
     private func judge(_ token: IssuerToken, cachedAs cacheKey: Digest) throws(CallFailure) {
-        let now = shared.clock.now
+        let now = server.clock.now
         guard now < token.expiresAt else { return refuse(.tokenExpired(at: token.expiresAt), as: .expired) }
         guard let subject = scope.subject else { return accept(token) }
         let subjectHash = subject.hashValue
         let clearance = token.cleared?.subjectHash == subjectHash ? token.cleared : nil
         let holder = clearance?.holder ?? Holder(subject.tag, in: check.app.rules)
-        let revocations = shared.revocations
+        let revocations = server.revocations
         guard !revocations.isRevoked(holder) else { return refuse(.subjectBlocked, as: .invalid) }
         if let clearance, revocations.covers(tokenIssuedAt: Int(clearance.askedAt)), revocations.hasBeenRead {
             return accept(token)
         }
 
-        let permit = try check.shedder.admit()
+        let permit = try check.shedder.permit()
         let block = check.app.stores.keys.isBlocked(subject.tag)
         block.whenSettled {
             permit.release()
@@ -78,7 +78,7 @@ struct IssuerTokenFlow {
                 var cleared = token
                 cleared.cleared = IssuerToken.Clearance(
                     subjectHash: subjectHash, holder: holder, askedAt: UInt32(clamping: Int(now.timeIntervalSince1970)))
-                shared.issuerTokens.insert(cleared, for: cacheKey)
+                server.issuerTokens.insert(cleared, for: cacheKey)
                 accept(token)
             case .failure:
                 // Tokens go on working while Redis is away.
@@ -89,7 +89,7 @@ struct IssuerTokenFlow {
 
     private func accept(_ token: IssuerToken) {
         let perMinute = check.app.settings.tokenRequestsPerMinute
-        if let wait = shared.tokenLimiter.draw(for: token.number, perMinute: perMinute) {
+        if let wait = server.tokenLimiter.draw(for: token.number, perMinute: perMinute) {
             let failed = scope.subject.map { Decider.FailedProof(subject: $0, keyID: [], group: .strangers) }
             return check.decide(
                 .tooManyWithToken(perMinute: perMinute, wait: wait), of: failed, in: scope, completion: completion)

@@ -26,7 +26,7 @@ package final class TokenService {
                 providers.isEmpty ? "one without jwks_url, which this app lacks" : providers.joined(separator: " or ")
             throw .invalidArgument("provider: expected \(expected), saw \(quoted(request.provider))")
         }
-        let permit = try shedder.admit(.light, for: call.lifetime)
+        let permit = try shedder.permit(.light, for: call.lifetime)
         defer { permit.release() }
         // The token's time comes before the read, so that any later block is among the revocations that cover it.
         let now = app.lane.clock.now
@@ -35,6 +35,7 @@ package final class TokenService {
             authority.vouch(for: request.subject, as: request.provider, in: rules.settings, at: now)
         }
         guard let signed else { throw .abandoned }
+        app.decider.tally.activity.vouchedTokens[request.provider, default: 0] += 1
         app.vouches.count(by: call.caller.name, as: request.provider)
         return IssueTokenResponse(token: signed)
     }
@@ -46,7 +47,7 @@ package final class TokenService {
         } catch {
             let failsOpen = app.policies.all.contains { $0.current.failsOpen }
             guard failsOpen || app.policies.isInEmergencyShadow else { throw CallFailure(error) }
-            return app.lane.shared.revocations.isRevoked(Holder(subject.tag, in: app.rules))
+            return app.lane.server.revocations.isRevoked(Holder(subject.tag, in: app.rules))
         }
     }
 }

@@ -9,13 +9,10 @@ final class VouchCounter {
 
     private static let auditInterval = Duration.seconds(10)
 
-    /// By provider, since the lane started.
-    private(set) var totals: [String: UInt64] = [:]
     private var unaudited: [Source: Int] = [:]
     private var nextAudit = Moment.now
 
     func count(by caller: String, as provider: String) {
-        totals[provider, default: 0] += 1
         unaudited[Source(caller: caller, provider: provider), default: 0] += 1
     }
 

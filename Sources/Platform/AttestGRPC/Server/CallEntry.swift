@@ -1,7 +1,7 @@
 import AttestSupport
 
 /// What a call has once its headers have passed: a method, an identity and room.
-struct CallAdmission {
+struct CallEntry {
     let route: GRPCServer.Route
     /// Nil on a server without a gate, and for an open method.
     let principal: (any Principal)?
@@ -19,7 +19,7 @@ struct CallAdmission {
             let credentials = Credentials(
                 authorization: head.authorization, certificateNames: connection.certificateNames)
             do {
-                principal = try gate.admit(credentials, to: head.path)
+                principal = try gate.authorize(credentials, to: head.path)
             } catch {
                 server.turnedAwayCalls += 1
                 throw error
