@@ -106,6 +106,21 @@ extension ChallengeSigner.Standing {
         }
     }
 
+    @Test func aServerThatHasJustEndedAnEraWaitsForTheOthersSecrets() async throws {
+        try await withRedis { redis in
+            let veteran = try await Backend(redis).enrolled()
+            let proof = try await veteran.assertion(challenge: veteran.challenge(for: .assert, isReusable: true))
+            try await redis.run("DEL", eraName, "attestd:@challenge-secrets", "attestd:@challenge-rotation")
+            let newcomer = try await Backend(redis)
+            try await redis.run("DEL", eraName)
+            await newcomer.apps.synchronize()
+            let outcome = try newcomer.start(AssertRequest(proof))
+            await redis.loop.sleep(for: .milliseconds(100))
+            await veteran.apps.synchronize()
+            #expect(try await outcome.value.get().verdict.reason == .storeChanged)
+        }
+    }
+
     @Test func aStaleProofIsServedOnceUnderFailOpenAndNeverWithARevokedKey() async throws {
         try await withRedis { redis in
             let backend = try await Backend(redis) { $0.policy.failsOpen = true }.enrolled()

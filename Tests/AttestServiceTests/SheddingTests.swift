@@ -39,7 +39,7 @@ import Testing
             }
             for call in ["admission", "challenge", "enrol"] {
                 let response = try await backend.check("POST", "/app-attest/\(call)").value.get()
-                #expect(response.answer?.status == 503 && response.action == .retryLater)
+                #expect(response.answer?.status == 503 && response.advice == .retryLater)
             }
             #expect(try await redis.commandsRun().keys.allSatisfy { $0 == "info" })
         }

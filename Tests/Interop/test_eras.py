@@ -74,6 +74,21 @@ def test_a_failover_that_a_proxy_hides_ends_the_era(develop, pair, tmp_path, tel
         assert ended_eras(server, "write_lost") == 1 and metric(server, "attestd_data_loss_timestamp_seconds") > 0
 
 
+def test_a_server_that_lags_behind_a_failover_blames_no_device(develop, launch, pair, tmp_path):
+    """The second server is asked at once, before its next look at the Sentinel."""
+    primary, replica = pair
+    sentinel = launch("--sentinel", lines=[f"sentinel monitor main 127.0.0.1 {primary.port} 1"])
+    lagging = develop(redis={"sentinel": {"addresses": [f"127.0.0.1:{sentinel.port}"], "master": "main"}})
+    phone = Phone(through_http(lagging), tmp_path).enrol()
+    leave_behind(primary, replica)
+    phone.front = through_http(develop(redis={"url": replica.url}))
+    proof = phone.proof("POST", "/pay")
+    sentinel.ask("SENTINEL", "REMOVE", "main")
+    sentinel.ask("SENTINEL", "MONITOR", "main", "127.0.0.1", str(replica.port), "1")
+    phone.front = through_http(lagging)
+    assert pay(phone, proof).outcome == VERIFIED
+
+
 @pytest.mark.parametrize("is_declared", [True, False])
 def test_a_shard_that_loses_a_counter_ends_the_era(develop, launch, tmp_path, is_declared):
     """The same process goes back to older data for one slot, so only the count in that slot can show it."""

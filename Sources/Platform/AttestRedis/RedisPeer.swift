@@ -23,9 +23,14 @@ extension RedisClient {
         return Dictionary(named, uniquingKeysWith: +)
     }
 
+    /// Asks the Sentinels or the Cluster where the primaries are now. If they do not answer, the last layout stays.
+    package func refreshLayout() async {
+        try? await router?.refreshNow()
+    }
+
     /// Returns once the layout is fresh, and each primary is connected or has failed to connect.
-    package func awaitPrimaries() async throws(RedisFailure) {
-        try await router?.refreshNow()
+    package func awaitPrimaries() async {
+        await refreshLayout()
         for ping in primaries.map({ $0.ask(RedisCommand("PING")) }) { await ping.settled() }
     }
 

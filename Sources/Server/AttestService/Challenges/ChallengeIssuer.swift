@@ -77,7 +77,9 @@ final class ChallengeIssuer {
             let standing = standing(of: challenge, as: kind, for: subject)
             guard case .undecided = standing else { return completion(.success(standing)) }
             if let failure { return completion(.failure(failure)) }
-            completion(eras.current?.watch.end == nil ? .success(.invalid) : .failure(.eraInDoubt))
+            guard eras.current?.watch.end == nil else { return completion(.failure(.eraInDoubt)) }
+            guard eras.mayYetHearOfMore else { return completion(.success(.invalid)) }
+            standingAfterReadingEra(of: challenge, as: kind, for: subject, completion: completion)
         }
     }
 

@@ -8,6 +8,8 @@ import FoundationEssentials
 final class EraKeeper {
     /// However many challenges have an unknown secret, they cause no more reads than this allows.
     private static let pauseBetweenReads = Duration.milliseconds(25)
+    /// Every server follows a failover and reads the era within this time.
+    private static let timeToHearOfAll = Duration.milliseconds(1250)
     /// An attempt fails only when another lane or server has just got its own through.
     private static let maxAttempts = 8
     /// Other servers sign with a secret until they next read the era, and their clocks may differ a little.
@@ -29,6 +31,12 @@ final class EraKeeper {
 
     var current: KnownEra? {
         copy.current()
+    }
+
+    /// True just after an era has ended. A server that comes from the old primary may yet bring the secrets it used there.
+    var mayYetHearOfMore: Bool {
+        guard let current, current.era.entries.count > 1 else { return false }
+        return Moment.now - current.watch.beganAt < Self.timeToHearOfAll
     }
 
     var signingSecret: ChallengeSecret {
@@ -73,6 +81,8 @@ final class EraKeeper {
         while !waitingForARead.isEmpty {
             let served = waitingForARead
             waitingForARead = []
+            // A primary that has just been replaced still answers, and has not heard of the next era.
+            await redis.refreshLayout()
             let failure = await synchronize()
             for action in served { action(failure) }
             await redis.loop.sleep(for: Self.pauseBetweenReads)
@@ -135,7 +145,7 @@ final class EraKeeper {
             if let continued, continued.watch.difference(from: redis.peersOfPrimaries) == nil { return continued }
         }
         // This lane may be the one that is behind.
-        try await awaitPrimaries()
+        await redis.awaitPrimaries()
         let peers = redis.peersOfPrimaries
         if let continued {
             cause = continued.watch.difference(from: peers)
@@ -161,14 +171,6 @@ final class EraKeeper {
             return KnownEra(stored, watch: watch)
         }
         return known.era == stored ? known : KnownEra(stored, watch: known.watch)
-    }
-
-    private func awaitPrimaries() async throws(StoreUnavailable) {
-        do {
-            try await redis.awaitPrimaries()
-        } catch {
-            throw StoreUnavailable(error.description)
-        }
     }
 
     /// False if another lane has moved on meanwhile. `endedHere` is the stored era, if this lane has just ended it.

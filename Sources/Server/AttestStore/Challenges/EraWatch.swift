@@ -10,6 +10,8 @@ import Synchronization
 package final class EraWatch: Sendable {
     /// A connection whose process does not name itself counts only if it is older than this.
     package let trustsConnectionsBefore: Moment?
+    /// When this server learned of the era.
+    package let beganAt = Moment.now
     private let primaries: [UInt64: UInt64]
     private let runIDs: Set<UInt64>
     private let highestRuns = Locked([RunCount: Int64]())
