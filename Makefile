@@ -61,6 +61,7 @@ test: build client-package $(stubs)
 	swift test --skip-build
 	Scripts/build-go
 	Scripts/fetch-gateways
+	Scripts/build-release $(RELEASE)
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
 bench: build client-package $(venv)/ready

@@ -1,6 +1,6 @@
 """Raises an app's enforcement in steps, for as long as its admitted users are doing well.
 
-It needs grpcio, and stubs made from Protos/: see docs/rollout.md.
+It needs grpcio, and stubs made from Protos/: see docs/guides/rollout.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-# Alert rules for attestd. docs/incidents.md says what to do about each.
+# Alert rules for attestd. docs/guides/incidents.md says what to do about each.
 groups:
   - name: attestd
     rules:

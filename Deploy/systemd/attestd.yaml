@@ -8,7 +8,7 @@ apps:
   - name: shop
     app_id: ABCDE12345.com.example.shop
     counter_window: 64
-    # Nobody is denied until you roll enforcement out: see docs/rollout.md.
+    # Nobody is denied until you roll enforcement out: see docs/start.md.
     policy: {admit_percent: 0, enforce_percent: 0}
     actions:
       - {name: feed}

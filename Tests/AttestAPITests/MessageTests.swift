@@ -107,7 +107,7 @@ private let repository = Files.folder(of: Files.folder(of: Files.folder(of: #fil
         let index = try #require(lines.firstIndex(of: "  REASON_\(reason.name) = \(reason.rawValue);"))
         #expect(lines[index - 1].uppercased().hasSuffix(" \(reason.advice.name.replacing("_", with: " "))."))
         #expect(
-            try Files.readText("\(repository)/docs/reasons.md").contains(
+            try Files.readText("\(repository)/docs/reference/reasons.md").contains(
                 "| `\(reason.name)` | `\(reason.advice.name)` |"))
     }
 

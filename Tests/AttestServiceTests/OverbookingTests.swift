@@ -76,7 +76,7 @@ private func steady(_ rate: Double) -> (Double) -> Double {
     { _ in rate }
 }
 
-/// docs/rollout.md gives the bounds that these tests hold. The budget is 10 a second.
+/// docs/background/pacing.md gives the bounds that these tests hold. The budget is 10 a second.
 @Suite struct OverbookingTests {
     private static let seeds: [UInt64] = [1, 2, 3, 4, 5]
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 import yaml
-from support import Redis, Server, write_config
+from support import ATTESTD, Redis, Server, write_config
 
 
 @pytest.fixture
@@ -11,8 +11,8 @@ def start(tmp_path):
     """Starts `attestd serve` with these arguments, and ends it with the test."""
     servers = []
 
-    def start_server(*arguments):
-        servers.append(Server(tmp_path, *arguments))
+    def start_server(*arguments, **options):
+        servers.append(Server(tmp_path, *arguments, **options))
         return servers[-1].wait_until_listening()
 
     yield start_server
@@ -35,7 +35,7 @@ def develop(start, tmp_path):
     """Starts a server with the configuration of `serve --dev`, and these changes to it and to its app."""
     file = tmp_path / ".attestd-dev/attestd.yaml"
 
-    def start_changed(app=None, **settings):
+    def start_changed(app=None, program=ATTESTD, **settings):
         if not file.exists():
             start("--dev", "--listen", "127.0.0.1:0").stop()
         configuration = yaml.safe_load(file.read_text()) | settings
@@ -43,7 +43,7 @@ def develop(start, tmp_path):
         configuration["apps"][0].pop("apple", None)
         configuration["apps"][0] |= app or {}
         file.write_text(json.dumps(configuration))
-        return start("--config", str(file))
+        return start("--config", str(file), program=program)
 
     return start_changed
 

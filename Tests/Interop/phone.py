@@ -1,4 +1,4 @@
-"""An app that speaks the protocol of docs/app-protocol.md, with `attestd simulate` as its Secure Enclave."""
+"""An app that speaks the protocol of docs/reference/app-protocol.md, with `attestd simulate` as its Secure Enclave."""
 
 import hashlib
 import http.client

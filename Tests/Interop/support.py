@@ -64,8 +64,8 @@ def write_config(folder, **settings):
 
 
 class Server:
-    def __init__(self, folder, *arguments, wrapper=()):
-        command = [*wrapper, ATTESTD, "serve", *arguments]
+    def __init__(self, folder, *arguments, wrapper=(), program=ATTESTD):
+        command = [*wrapper, program, "serve", *arguments]
         number = len(list(folder.glob("log-*")))
         self.log_file, self.output_file = folder / f"log-{number}", folder / f"output-{number}"
         with self.log_file.open("w") as log, self.output_file.open("w") as output:

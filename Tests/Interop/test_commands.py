@@ -69,7 +69,7 @@ def test_a_bad_configuration_exits_with_2(tmp_path, command):
 
 
 def test_the_example_in_the_manual_is_valid(tmp_path):
-    page = (REPOSITORY / "docs/configuration.md").read_text()
+    page = (REPOSITORY / "docs/reference/configuration.md").read_text()
     (tmp_path / "example.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     done = attestd("config", "check", "example.yaml", cwd=tmp_path, env={"REDIS_PASSWORD": "hunter2"})
     assert done.returncode == 0 and "hunter2" not in done.stdout, done.stderr

@@ -13,7 +13,8 @@ import yaml
 from certificates import Identity
 from support import APP, ATTESTD, REPOSITORY, attestd, import_keys
 
-PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
+FIRST_PAGE = REPOSITORY / "docs/start.md"
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 # Other tests build or run these.
 TESTED_FOLDERS = ["Examples", "Deploy/gateways", "Tests/AppleStandIns"]
@@ -23,8 +24,8 @@ def snippets(page, *languages):
     return [textwrap.dedent(text) for language, text in FENCE.findall(page.read_text()) if language in languages]
 
 
-def pages_with(*languages):
-    chosen = [page for page in PAGES if snippets(page, *languages)]
+def pages_with(*languages, but=None):
+    chosen = [page for page in PAGES if snippets(page, *languages) and page != but]
     return pytest.mark.parametrize("page", chosen, ids=[page.name for page in chosen])
 
 
@@ -33,7 +34,7 @@ def broken_links(root):
         headings = re.findall(r"^#+ (.*)$", FENCE.sub("", page.read_text()), re.MULTILINE)
         return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
-    pages = [*root.glob("*.md"), *root.glob("docs/*.md")]
+    pages = [*root.glob("*.md"), *root.glob("docs/**/*.md")]
     assert len(pages) == len(PAGES)
     for page in pages:
         for link in re.findall(r"\]\((?!https://)([^)]+)\)", FENCE.sub("", page.read_text())):
@@ -47,6 +48,19 @@ def test_every_link_leads_somewhere_here_and_in_the_installed_docs(tmp_path):
     subprocess.run([REPOSITORY / "Scripts/install", tmp_path], check=True)
     assert list(broken_links(REPOSITORY)) == []
     assert list(broken_links(tmp_path / "share/doc/attestd")) == []
+
+
+def test_the_manual_stays_short():
+    manual = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
+    assert sum(len(page.read_text().split()) for page in manual) <= 22_000
+    assert len(FIRST_PAGE.read_text().split()) < 1_200
+
+
+def test_every_page_that_a_file_names_exists():
+    folders = ["Sources", "Deploy", "Examples", "Clients", "Protos", "Tests"]
+    search = ["grep", "-rIohE", r"\bdocs/[a-z/-]+\.md", *folders]
+    named = set(subprocess.check_output(search, cwd=REPOSITORY, text=True).split())
+    assert [page for page in named if not (REPOSITORY / page).exists()] == []
 
 
 def test_every_snippet_is_of_a_kind_that_is_checked():
@@ -75,13 +89,11 @@ def test_configurations_are_valid(page, tmp_path):
         assert done.returncode == 0, done.stderr
 
 
-@pages_with("sh")
+# test_first_page.py follows that page from top to bottom.
+@pages_with("sh", but=FIRST_PAGE)
 def test_commands_succeed(page, start, tmp_path):
     server = start("--dev", "--listen", "127.0.0.1:0")
     import_keys(server)
-    # This is where the guide to rolling out starts.
-    if "rollout ramp" in page.read_text():
-        attestd("rollout", "set", "--admit-percent", "0", "--enforce-percent", "0", "--address", server.address)
     (tmp_path / "Protos").symlink_to(REPOSITORY / "Protos")
     path = f"{Path(ATTESTD).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "ATTESTD_ADDRESS": server.address}
@@ -89,6 +101,5 @@ def test_commands_succeed(page, start, tmp_path):
         # A target is only planned, since this very test is part of one. What would go on for long is cut short.
         line = re.sub(r"^make ", f"make --dry-run -C {shlex.quote(str(REPOSITORY))} ", line).replace(" --watch", "")
         line = line.replace("--duration 10m", f"--duration 200ms --address {server.address}")
-        line = line.replace("--enforce-percent 1 ", "--admit-percent 100 --enforce-percent 1 ")
         done = subprocess.run(["bash", "-c", line], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, (line, done.stderr)

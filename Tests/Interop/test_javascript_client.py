@@ -55,7 +55,7 @@ def test_in_node(project, name):
 
 
 def manual_examples():
-    return re.findall(r"```ts\n(.*?)```", (REPOSITORY / "docs/javascript.md").read_text(), re.DOTALL)
+    return re.findall(r"```ts\n(.*?)```", (REPOSITORY / "docs/guides/javascript.md").read_text(), re.DOTALL)
 
 
 def test_the_manuals_examples_have_the_right_types(project):

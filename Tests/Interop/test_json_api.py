@@ -191,3 +191,29 @@ def test_rollout_check_and_set_say_what_is_in_the_way(start, tmp_path):
     assert rollout("check", "--threshold", "50%").returncode == 0
     assert "the app is not ready. For action" in rollout("set", "--enforce-percent", "5").stderr
     assert rollout("set", "--enforce-percent", "1").stderr == ""
+
+
+@pytest.mark.parametrize(
+    "host, status",
+    [("localhost:1", 200), ("[::1]", 200), ("evil.example", 403), ("127.0.0.1.evil.example", 403), ("", 403)],
+)
+def test_without_callers_a_page_cannot_point_its_own_name_at_the_server(serve, host, status):
+    ask = through(serve(api_listen="127.0.0.1:0").logged("listening")["api"])
+    assert ask("GET", "/", {"Host": host}).status == status
+    assert ask("POST", "/attestd.v1.RolloutService/ListApps", JSON | {"Host": host}, b"{}").status == status
+
+
+def test_another_site_can_neither_call_nor_frame_the_console(serve):
+    ask = through(serve(api_listen="127.0.0.1:0").logged("listening")["api"])
+    block, body = "/attestd.v1.KeyService/BlockSubject", b'{"app": "shop", "subject": "s"}'
+    origin = {"Origin": "https://evil.example"}
+    # These are all that a page can send without a preflight.
+    for simple in ("text/plain", "application/x-www-form-urlencoded", "multipart/form-data"):
+        assert ask("POST", block, origin | {"Content-Type": simple}, body).status == 415
+    preflight = ask("OPTIONS", block, origin | {"Access-Control-Request-Method": "POST"})
+    assert preflight.status == 405 and "Access-Control-Allow-Origin" not in preflight.headers
+    assert ask("POST", "/attestd.v1.KeyService/ListBlocks", JSON, b'{"app": "shop"}').json() == {}
+
+    headers = ask("GET", "/").headers
+    assert {"default-src 'self'", "frame-ancestors 'none'"} <= set(headers["Content-Security-Policy"].split("; "))
+    assert "unsafe" not in headers["Content-Security-Policy"] and headers["X-Content-Type-Options"] == "nosniff"

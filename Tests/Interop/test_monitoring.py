@@ -45,7 +45,7 @@ def test_the_dashboard_the_alerts_and_the_manual_agree_with_the_metrics(metrics,
     assert all(metric_names(query) for query in queries)
     families = set(re.findall(r"^# TYPE (\w+)", metrics, re.MULTILINE))
     assert metric_names(dashboard) | metric_names((RULES / "alerts.yml").read_text()) <= served | families
-    assert metric_names((REPOSITORY / "docs/monitoring.md").read_text()) == families
+    assert metric_names((REPOSITORY / "docs/reference/monitoring.md").read_text()) == families
     rules = [{"record": f"query{n}", "expr": q.replace("$__rate_interval", "1m")} for n, q in enumerate(queries)]
     (tmp_path / "queries.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     promtool("check", "rules", tmp_path / "queries.yml")
@@ -55,7 +55,7 @@ def test_the_alerts_fire_when_they_should():
     promtool("test", "rules", "alerts_test.yml", cwd=RULES)
     alerts = set(re.findall(r"alert: (\w+)", (RULES / "alerts.yml").read_text()))
     assert alerts == set(re.findall(r"alertname: (\w+)\s+exp_alerts", (RULES / "alerts_test.yml").read_text()))
-    assert alerts == set(re.findall(r"`(Attestd[A-Z]\w+)`", (REPOSITORY / "docs/incidents.md").read_text()))
+    assert alerts == set(re.findall(r"`(Attestd[A-Z]\w+)`", (REPOSITORY / "docs/guides/incidents.md").read_text()))
 
 
 def test_readiness_waits_for_redis_and_then_outlasts_it(serve, redis):

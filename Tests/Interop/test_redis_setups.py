@@ -118,7 +118,8 @@ def test_a_password_file_is_read_for_each_connection(serve, launch, tmp_path):
 
 
 def test_the_documented_acl_line_suffices_on_a_cluster(serve, launch):
-    rules = re.search(r"^user attestd on >\S+ (.*)$", (REPOSITORY / "docs/redis.md").read_text(), re.M)[1]
+    guide = (REPOSITORY / "docs/guides/operations.md").read_text()
+    rules = re.search(r"^user attestd on >\S+ (.*)$", guide, re.M)[1]
     node = one_node_cluster(launch)
     assert node.ask("ACL", "SETUSER", "attestd", "on", ">secret", *rules.split()) == "OK"
     server = serve(redis={"url": f"redis://attestd:secret@127.0.0.1:{node.port}", "cluster": True})

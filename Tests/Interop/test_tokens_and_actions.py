@@ -5,10 +5,13 @@ import signal
 import stat
 import time
 
+import grpc
 import jwt
 import pytest
-from attestd.v1.app_attest_pb2 import CheckRequest
+from attestd.v1.app_attest_pb2 import AssertRequest, CheckRequest
 from attestd.v1.app_attest_pb2_grpc import AppAttestServiceStub
+from attestd.v1.rollout_pb2 import GetHistoryRequest
+from attestd.v1.rollout_pb2_grpc import RolloutServiceStub
 from phone import Phone, through, through_http
 from support import APP, attestd, eventually, metric, write_config
 
@@ -176,3 +179,59 @@ def test_mistakes_about_actions_are_named(server):
 def test_a_bad_setting_is_named(tmp_path, settings, words):
     done = attestd("config", "check", write_config(tmp_path, apps=[APP | settings]))
     assert done.returncode == 2 and words in done.stderr
+
+
+def assertion_by(phone):
+    challenge = phone.call("challenge")["challenge"]
+    made = phone.simulate("assert", "--client-data", challenge)
+    proof = {"key_id": made["key_id"], "assertion": made["assertion"].encode(), "client_data": challenge.encode()}
+    return AssertRequest(app="demo", subject=f"installation:{phone.installation}", challenge=challenge, **proof)
+
+
+def test_assert_gives_a_token_only_when_it_is_wanted_and_earned(server, tmp_path):
+    phone, stub = Phone(through_http(server), tmp_path).enrol(), AppAttestServiceStub(server.channel)
+    assert stub.Assert(assertion_by(phone)).token == ""
+    request = assertion_by(phone)
+    request.want_token = True
+    answer = stub.Assert(request)
+    assert phone.send("GET", "/feed", {"App-Attest-Token": answer.token}).result == "verified"
+    assert jwt.decode(answer.token, options={"verify_signature": False})["exp"] == answer.token_expires_at.seconds
+    assert stub.Assert(request).token == ""
+
+
+def test_wanting_a_token_from_a_server_without_a_key_spends_nothing(develop, tmp_path):
+    keyless = develop()
+    keyless.stop()
+    file = tmp_path / ".attestd-dev/attestd.yaml"
+    settings = {name: value for name, value in json.loads(file.read_text()).items() if name != "tokens"}
+    file.write_text(json.dumps(settings))
+    keyless = develop(app={"actions": [{"name": "pay"}]})
+    stub = AppAttestServiceStub(keyless.channel)
+    request = assertion_by(Phone(through_http(keyless), tmp_path).enrol())
+    request.want_token = True
+    with pytest.raises(grpc.RpcError) as refusal:
+        stub.Assert(request)
+    assert refusal.value.code() == grpc.StatusCode.FAILED_PRECONDITION
+    request.want_token = False
+    assert stub.Assert(request).verdict.verified
+
+
+def test_history_counts_each_action_by_the_minute_and_by_the_hour(server, tmp_path):
+    def totals(action="", hours=1):
+        request = GetHistoryRequest(app="demo", action=action, window={"seconds": 3600 * hours})
+        answer = RolloutServiceStub(server.channel).GetHistory(request)
+        rows = [(point.requests, point.verified, point.would_deny, point.denied) for point in answer.points]
+        return answer.step.seconds, [sum(column) for column in zip(*rows, strict=True)]
+
+    phone = Phone(through_http(server), tmp_path).enrol()
+    run(server, "rollout", "shadow", "--action", "feed")
+    phone.send("POST", "/pay", phone.proof("POST", "/pay"))
+    phone.send("POST", "/pay")
+    for _ in range(3):
+        phone.send("GET", "/feed")
+    eventually(lambda: totals() == (60, [5, 1, 4, 1]))
+    assert totals("pay") == (60, [2, 1, 1, 1])
+    assert totals("feed", hours=24) == (3600, [3, 0, 3, 0])
+    with pytest.raises(grpc.RpcError) as refusal:
+        totals(hours=31 * 24)
+    assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT

@@ -1,4 +1,4 @@
-/// What one loop's peers may take. docs/operations.md lists these.
+/// What one loop's peers may take. docs/reference/limits.md lists these.
 package struct ServerLimits: Sendable {
     package var connections = 2048
     /// Give or take a tenth, so that connections that came together do not go together.

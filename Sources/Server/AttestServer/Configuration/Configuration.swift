@@ -7,7 +7,7 @@ package import AttestService
 import AttestSupport
 import FoundationEssentials
 
-/// A configuration file, checked in full. docs/configuration.md lists the settings.
+/// A configuration file, checked in full. docs/reference/configuration.md lists the settings.
 package struct Configuration: Sendable {
     package static let usualListen = Endpoint.tcp(host: "127.0.0.1", port: 50051)
     package static let usualHTTPPort: UInt16 = 8471

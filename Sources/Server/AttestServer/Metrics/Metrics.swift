@@ -9,7 +9,7 @@ import AttestStore
 import AttestSupport
 import FoundationEssentials
 
-/// The page at /metrics. Its names are a promise, and docs/monitoring.md lists them.
+/// The page at /metrics. Its names are a promise, and docs/reference/monitoring.md lists them.
 struct Metrics {
     /// Three methods are named `Check`, and the health service's has always had that label.
     private static let checkLabels = [AppAttestRPC.check.path: "GRPCCheck", EnvoyRPC.check.path: "EnvoyCheck"]

@@ -70,7 +70,7 @@ struct SplitCounts {
     }
 }
 
-// The names under which Redis has these counts. docs/storage.md describes them.
+// The names under which Redis has these counts. docs/reference/storage.md describes them.
 
 extension Outcome {
     /// It leaves out the action and the provider.

@@ -1,6 +1,6 @@
 import AttestModel
 
-/// Where each field is in a key's record, for Swift and for the scripts. docs/storage.md has the same table.
+/// Where each field is in a key's record, for Swift and for the scripts. docs/reference/storage.md has the same table.
 ///
 /// With a 36-byte subject, a record just fits Redis's 128-byte allocation. That is why it leaves out the first byte of
 /// the public key's point.

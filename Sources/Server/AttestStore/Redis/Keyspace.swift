@@ -3,7 +3,7 @@ import AttestModel
 import AttestRedis
 package import AttestVerifier
 
-/// The names of one app's Redis keys in one environment. docs/storage.md describes the layout.
+/// The names of one app's Redis keys in one environment. docs/reference/storage.md describes the layout.
 ///
 /// What callers and devices send appears only as base64url, so it can neither end a name nor form a hash tag.
 package struct Keyspace: Sendable {

@@ -2,7 +2,7 @@ import AttestModel
 import AttestSupport
 import FoundationEssentials
 
-// A policy's record is a version, flags, and then 8-byte numbers, as docs/storage.md lists them.
+// A policy's record is a version, flags, and then 8-byte numbers, as docs/reference/storage.md lists them.
 // A server refuses a record of any other length, and two releases share Redis in an upgrade, so a new field needs a spare flag or a record of its own.
 extension Policy {
     /// Where the policy's own version is, which `PolicyStore` compares.

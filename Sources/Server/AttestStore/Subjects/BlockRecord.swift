@@ -2,7 +2,7 @@ import AttestModel
 import AttestSupport
 import FoundationEssentials
 
-/// The causes of one subject's block, as Redis holds them. docs/storage.md has the layout.
+/// The causes of one subject's block, as Redis holds them. docs/reference/storage.md has the layout.
 ///
 /// A record with only the version is a block without a cause.
 enum BlockRecord {
