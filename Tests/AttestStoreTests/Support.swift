@@ -17,7 +17,7 @@ extension LiveRedis {
 
     func issueAssertionChallenge(to subject: Subject, lifetime: Duration) -> StoreOperation<Challenge> {
         let challenge = Challenge(text: bytes("\(UUID())......."), expiresAt: Date())
-        return challenges.store(challenge, for: .assert, of: subject, lifetime: lifetime)
+        return challenges.storeToAssert(challenge, of: subject, lifetime: lifetime, in: nil)
     }
 
     @discardableResult

@@ -25,6 +25,7 @@ class Link(socketserver.StreamRequestHandler):
 
     def handle(self):
         self.port, self.upstream = None, None
+        self.server.sockets.append(self.request)
         with contextlib.suppress(OSError, ValueError):
             while not self.server.is_cut and (command := read_command(self.rfile)):
                 self.forward(*command)
@@ -58,12 +59,20 @@ class Relay(socketserver.ThreadingTCPServer):
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), Link)
         self.target, self.url = target, f"redis://127.0.0.1:{self.server_address[1]}"
+        self.sockets = []
         self.heal()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def cut_at(self, number, among, reaches_redis):
         """So many of the commands that `among` picks pass. The next gets no answer, and nothing passes after it."""
         self.plan = {"left": number, "among": among, "reaches_redis": reaches_redis}
+
+    def move_to(self, target):
+        """Unlike a change of `target` alone, this makes the clients connect again."""
+        self.target = target
+        for each in self.sockets:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
 
     def heal(self):
         self.plan, self.is_cut = None, False

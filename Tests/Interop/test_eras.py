@@ -3,9 +3,12 @@
 import signal
 
 import pytest
+from attestd.v1.app_attest_pb2 import AssertRequest, ChallengeRequest
+from attestd.v1.app_attest_pb2_grpc import AppAttestServiceStub
 from phone import Phone, through_http
 from relay import Relay
 from support import attestd, eventually, metric
+from test_fraud import subject_of
 from test_key_commands import keys
 from test_redis_setups import one_node_cluster
 
@@ -72,6 +75,24 @@ def test_a_failover_that_a_proxy_hides_ends_the_era(develop, pair, tmp_path, tel
         assert pay(phone, proof).outcome == STALE
         assert pay(phone).outcome == VERIFIED
         assert ended_eras(server, "write_lost") == 1 and metric(server, "attestd_data_loss_timestamp_seconds") > 0
+
+
+def test_a_one_time_challenge_is_stored_in_the_era_that_signed_it(develop, pair, tmp_path):
+    """The challenge is the first command that the new primary gets, unless the server's own look at Redis is."""
+    primary, replica = pair
+    with Relay(primary) as relay:
+        server = develop(redis={"url": relay.url})
+        phone = Phone(through_http(server), tmp_path).enrol()
+        stub, asker = AppAttestServiceStub(server.channel), {"app": "demo", "subject": subject_of(phone)}
+        leave_behind(primary, replica)
+        relay.move_to(replica)
+        request = ChallengeRequest(purpose="PURPOSE_ASSERT", **asker)
+        challenge = eventually(
+            lambda: not (call := stub.Challenge.future(request)).exception() and call.result()
+        ).challenge
+        made = phone.simulate("assert", "--client-data", challenge)
+        proof = {"key_id": made["key_id"], "assertion": made["assertion"].encode(), "client_data": challenge.encode()}
+        assert stub.Assert(AssertRequest(challenge=challenge, **proof, **asker)).verdict.verified
 
 
 def test_a_server_that_lags_behind_a_failover_blames_no_device(develop, launch, pair, tmp_path):

@@ -29,7 +29,3 @@ extension CallFailure {
         self = .unavailable("Redis is unavailable: \(outage)")
     }
 }
-
-extension StoreUnavailable {
-    static let eraInDoubt = StoreUnavailable("it may have forgotten a write, and no new era has begun")
-}

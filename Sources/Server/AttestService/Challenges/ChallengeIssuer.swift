@@ -99,27 +99,38 @@ final class ChallengeIssuer {
     private func assertionChallenge(for subject: Subject, isReusable: Bool) async throws(StoreUnavailable)
         -> ChallengeResponse
     {
-        // A challenge of an era that is over would only send the device back for another.
-        if eras.current == nil || eras.current?.watch.end != nil {
-            let read = Promise<Void>()
-            eras.afterNextRead { _ in read.fulfill(()) }
-            await read.value
-        }
+        await leaveEndedEra()
         if isReusable { return ChallengeResponse(reason: .ok, challenge: reusableChallenge(for: subject)) }
         if let wait = limiter.draw(for: subject, perMinute: settings.challengesPerSubjectPerMinute) {
             return ChallengeResponse(reason: .rateLimited, retryAfter: jittered(max(wait, .seconds(1))))
         }
         do {
-            return ChallengeResponse(reason: .ok, challenge: try await storeAssertionChallenge(for: subject).value)
+            var stored = await storeAssertionChallenge(for: subject).settled().outcome
+            if case .failure(.eraInDoubt) = stored {
+                await leaveEndedEra()
+                stored = await storeAssertionChallenge(for: subject).settled().outcome
+            }
+            return ChallengeResponse(reason: .ok, challenge: try stored.get())
         } catch {
             guard let fallback = fallbackChallenge(for: subject) else { throw error }
             return ChallengeResponse(reason: .ok, challenge: fallback)
         }
     }
 
+    /// A challenge of an era that is over would only send the device back for another.
+    private func leaveEndedEra() async {
+        guard eras.current == nil || eras.current?.watch.end != nil else { return }
+        let read = Promise<Void>()
+        eras.afterNextRead { _ in read.fulfill(()) }
+        await read.value
+    }
+
     private func storeAssertionChallenge(for subject: Subject) -> StoreOperation<Challenge> {
+        // The watch is read first, so that it is never of a later era than the secret.
+        let watch = eras.current?.watch
         let challenge = sign(.oneTime, for: subject)
-        return stores.challenges.store(challenge, for: .assert, of: subject, lifetime: settings.assertChallengeLifetime)
+        let lifetime = settings.assertChallengeLifetime
+        return stores.challenges.storeToAssert(challenge, of: subject, lifetime: lifetime, in: watch)
     }
 
     private func sign(_ kind: ChallengeSigner.Kind, for subject: Subject) -> Challenge {

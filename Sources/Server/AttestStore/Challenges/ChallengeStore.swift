@@ -27,15 +27,27 @@ package struct ChallengeStore {
         var text: [UInt8] = []
         Base64.appendForURL(secureRandomBytes(Self.randomBytes), to: &text)
         let challenge = Challenge(text: text, expiresAt: clock.now + lifetime.inSeconds)
-        return store(challenge, for: .attest, of: subject, lifetime: lifetime)
+        return StoreOperation(write(challenge, for: .attest, of: subject, lifetime: lifetime)) { _ in challenge }
     }
 
-    package func store(_ challenge: Challenge, for purpose: ChallengePurpose, of subject: Subject, lifetime: Duration)
+    /// Fails if a primary of another era has taken the challenge. A server that is still in the challenge's own era would
+    /// not find it, and would blame the device.
+    package func storeToAssert(_ challenge: Challenge, of subject: Subject, lifetime: Duration, in era: EraWatch?)
         -> StoreOperation<Challenge>
+    {
+        let pending = write(challenge, for: .assert, of: subject, lifetime: lifetime)
+        return StoreOperation(pending) { (_) throws(StoreUnavailable) in
+            guard era?.check(pending.answeredBy) != false else { throw .eraInDoubt }
+            return challenge
+        }
+    }
+
+    private func write(_ challenge: Challenge, for purpose: ChallengePurpose, of subject: Subject, lifetime: Duration)
+        -> PendingReply
     {
         let command = RedisCommand("SET").adding(keyspace.challenge(challenge.text, for: purpose, of: subject))
             .adding(Self.format).adding("PX").adding(Int(lifetime.wholeMilliseconds))
-        return StoreOperation(redis.send(command.durable())) { _ in challenge }
+        return redis.send(command.durable())
     }
 
     /// True for exactly one caller, if the challenge is live and was issued for this purpose and subject.

@@ -103,7 +103,7 @@ extension Era.Fate {
     }
 }
 
-// docs/storage.md describes the record.
+// docs/reference/storage.md describes the record.
 extension Era {
     private static let format: UInt8 = 1
     private static let timeLength = 6

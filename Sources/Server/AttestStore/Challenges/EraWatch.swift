@@ -39,9 +39,12 @@ package final class EraWatch: Sendable {
         return peersOfPrimaries.values.joined().lazy.compactMap(doubt).first
     }
 
-    /// Ends the era unless the process that has spent something belongs to it.
-    package func check(_ peer: RedisPeer?) {
-        if let cause = peer.flatMap(doubt) { end(because: cause) }
+    /// Ends the era unless the process that has taken a write belongs to it. Returns whether it does.
+    @discardableResult
+    package func check(_ peer: RedisPeer?) -> Bool {
+        guard let cause = peer.flatMap(doubt) else { return true }
+        end(because: cause)
+        return false
     }
 
     /// Read this before sending a command, since only an answer that came earlier bounds that command's.
@@ -65,4 +68,8 @@ package final class EraWatch: Sendable {
 enum RunCount: Hashable {
     case overall
     case inSlot(Int)
+}
+
+extension StoreUnavailable {
+    package static let eraInDoubt = StoreUnavailable("it may have forgotten a write, and no new era has begun")
 }
