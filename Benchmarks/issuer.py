@@ -23,6 +23,7 @@ class Issuer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), KeySetHandler)
         self.keys = {"first": new_key()}
         self.status = 200
+        self.delay_seconds = 0.0
         self.paths_asked: list[str] = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1/jwks"
 
@@ -50,6 +51,7 @@ class KeySetHandler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.paths_asked.append(self.path)
+        time.sleep(self.server.delay_seconds)
         keys = [
             jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": name, "alg": "RS256"}
             for name, key in self.server.keys.items()

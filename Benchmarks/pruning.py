@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -21,15 +22,20 @@ class PruningRun:
     summary: str = ""
 
 
+def idle_key_rows(subjects: Iterable[str]) -> Iterator[str]:
+    """A table with a new key for each subject."""
+    yield "subject,public_key,counter,attested_at,last_used_at\n"
+    for subject in subjects:
+        key = ec.generate_private_key(ec.SECP256R1()).public_key()
+        point = key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+        yield f"{subject},{point.hex()},0,{LONG_AGO},{LONG_AGO}\n"
+
+
 def import_idle_keys(count: int, address: str) -> None:
     command = [ATTESTD, "keys", "import", "-", "--address", address]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as importer:
         assert importer.stdin
-        importer.stdin.write("subject,public_key,counter,attested_at,last_used_at\n")
-        for number in range(count):
-            key = ec.generate_private_key(ec.SECP256R1()).public_key()
-            point = key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
-            importer.stdin.write(f"user-{number},{point.hex()},0,{LONG_AGO},{LONG_AGO}\n")
+        importer.stdin.writelines(idle_key_rows(f"user-{number}" for number in range(count)))
     if importer.returncode:
         raise SystemExit("the import failed")
 

@@ -10,6 +10,7 @@ from client import round_trips_for_ten
 from cluster import PRIMARIES, server_on_cluster
 from gateways import added_latency
 from junk import idle_commands_per_second, store_junk
+from large_subjects import time_flows
 from overview import bytes_of_history, load_overview
 from plots import Lines, plot
 from pruning import prune_under_load
@@ -167,6 +168,21 @@ def against_baseline(folder: Path) -> Rows:
     yield "CPU for a challenge and its assertion in Go, against a signed `Check`", f"{ratio:.2f}", "3.3 or more"
 
 
+def away_from_peak(_: Path) -> Rows:
+    """Both servers get the same call, an `Assert` with a one-time challenge."""
+    loads = {
+        "at the peak": "",
+        "at 1,000 a second": "--rate 1000",
+        "with one in flight": "--concurrency 1 --connections 1",
+    }
+    with baseline() as go_flags:
+        for load, flags in loads.items():
+            own, go = in_turn(f"{BRIEF} {flags}", f"{BRIEF} {flags} {go_flags}")
+            own_wait, go_wait = (statistics.median(run["latency_ms"]["p50"] for run in runs) for runs in (own, go))
+            ratios = f"{times_the_cpu(go, than=own):.2f}, {go_wait / own_wait:.2f}"
+            yield f"Go's CPU and median latency {load}, against attestd's", ratios, "over 1"
+
+
 def gateways(_: Path) -> Rows:
     for name, gateway in GATEWAYS.items():
         if not gateway.is_installed:
@@ -232,6 +248,14 @@ def pruning(_: Path) -> Rows:
     yield "The command's peak memory meanwhile", megabytes(run.peak_bytes), "under 100 MB"
 
 
+def large_subjects(_: Path) -> Rows:
+    usual, tenfold = time_flows(1), time_flows(10)
+    for flow, seconds in tenfold.seconds.items():
+        growth = f"{seconds / usual.seconds[flow]:.1f} times, {seconds:.2f} s"
+        yield f"{flow}, for a subject of ten times the size", growth, "about 10 times or less"
+    yield "The longest command in Redis meanwhile", f"{1000 * tenfold.longest_command_seconds:.0f} ms", "under 50 ms"
+
+
 def spread(values: list[float], form: str) -> str:
     return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
@@ -247,6 +271,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "part-load": part_load,
     "cluster": on_cluster,
     "baseline": against_baseline,
+    "away-from-peak": away_from_peak,
     "gateways": gateways,
     "claims": claims,
     "keys": many_keys,
@@ -257,6 +282,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "console": console,
     "client": client,
     "pruning": pruning,
+    "large-subjects": large_subjects,
 }
 
 

@@ -43,9 +43,7 @@ enum Parser: String, CaseIterable {
         case .issuerToken: Self.checkIssuerToken(input)
         case .keySet: Self.readKeySet(input)
         case .enrolment: Self.verifyEnrolment(input)
-        case .http:
-            precondition(
-                Self.readRequests(input, inPiecesOf: max(1, input.count)) == Self.readRequests(input, inPiecesOf: 7))
+        case .http: HTTPConversation.exercise(with: input)
         case .keyFile: Self.readKeyFile(input)
         case .json: Self.transcode(input)
         case .yaml: Self.readYAML(input)
@@ -63,35 +61,6 @@ enum Parser: String, CaseIterable {
         precondition(input.contains(UInt8(ascii: "{")))
         _ = try? KeyID(base64: enrolment.keyID)
         verifyProof(enrolment.attestation)
-    }
-
-    /// The target and the body of each whole request, which may not depend on how the bytes arrive.
-    private static func readRequests(_ input: [UInt8], inPiecesOf size: Int) -> [[UInt8]] {
-        let reader = RequestReader()
-        var requests: [[UInt8]] = []
-        var current: [UInt8]?
-        var usedSize = 0
-        try? input.withUnsafeBytes { bytes in
-            for arrived in stride(from: size, to: bytes.count + size, by: size) {
-                var rest = UnsafeRawBufferPointer(rebasing: bytes[usedSize..<min(arrived, bytes.count)])
-                let sizeBefore = rest.count
-                while true {
-                    if current == nil {
-                        guard let head = try reader.readHead(from: &rest, certificateNames: []) else { break }
-                        _ = try RequestFraming(of: head)
-                        _ = PathMeaning(of: Array(head.path), devicePath: Array("/app-attest/".utf8))
-                        current = Array(head.path)
-                    } else if reader.isAtEndOfRequest {
-                        requests.append(current.take() ?? [])
-                    } else {
-                        guard let piece = try reader.readPieceOfBody(from: &rest) else { break }
-                        current? += piece
-                    }
-                }
-                usedSize += sizeBefore - rest.count
-            }
-        }
-        return requests
     }
 
     private static func readKeyFile(_ input: [UInt8]) {

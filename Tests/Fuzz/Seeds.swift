@@ -82,6 +82,9 @@ struct Seeds: Sendable {
         inputs[.http] = [
             Array("\(head)Content-Length: 2\r\n\r\n{}\(head)\r\n".utf8),
             Array("\(head)Transfer-Encoding: chunked\r\n\r\n2;a=b\r\n{}\r\n0\r\nTrailer: 1\r\n\r\n".utf8),
+            Array(
+                "\(head)Expect: 100-continue\r\nContent-Length: 1\r\n\r\nx\(head)\r\n\(head)Connection: close\r\n\r\n\(head)\r\n"
+                    .utf8),
         ]
         inputs[.signatures] = (1...VectorRoutine.width).map { secureRandomBytes($0 * SignatureCase.size) }
     }

@@ -63,9 +63,9 @@ class Relay(socketserver.ThreadingTCPServer):
         self.heal()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
-    def cut_at(self, number, among, reaches_redis):
-        """So many of the commands that `among` picks pass. The next gets no answer, and nothing passes after it."""
-        self.plan = {"left": number, "among": among, "reaches_redis": reaches_redis}
+    def cut_at(self, number, among, reaches_redis, is_for_good=True):
+        """So many of the commands that `among` picks pass. The next gets no answer, and ends its connection."""
+        self.plan = {"left": number, "among": among, "reaches_redis": reaches_redis, "is_for_good": is_for_good}
 
     def move_to(self, target):
         """Unlike a change of `target` alone, this makes the clients connect again."""
@@ -84,7 +84,7 @@ class Relay(socketserver.ThreadingTCPServer):
         plan["left"] -= 1
         if plan["left"] >= 0:
             return False, True
-        self.is_cut = True
+        self.plan, self.is_cut = None, plan["is_for_good"]
         return True, plan["reaches_redis"]
 
     def __exit__(self, *_):

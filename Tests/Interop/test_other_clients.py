@@ -215,3 +215,17 @@ def test_a_mistake_in_a_provider_names_its_line(issuer, tmp_path, change, cause)
     app = APP | {"providers": [issuer.provider | change], "actions": [{"name": "a", "accepts_providers": ["firebase"]}]}
     done = attestd("config", "check", write_config(tmp_path, apps=[app]))
     assert done.returncode == 2 and cause in done.stderr and re.search(r"attestd.yaml:\d+: ", done.stderr)
+
+
+def test_no_token_is_judged_before_its_issuer_has_been_asked(launch_with_issuer, issuer, tmp_path):
+    issuer.delay_seconds = 0.7
+    server = launch_with_issuer()
+    client = Phone(through_http(server), tmp_path)
+    assert reason(client, issuer.token()) == "OK"
+
+    file = tmp_path / ".attestd-dev/attestd.yaml"
+    file.write_text(file.read_text().replace("/v1/jwks", "/v2/jwks"))
+    server.process.send_signal(signal.SIGHUP)
+    reasons = set()
+    eventually(lambda: reasons.add(reason(client, issuer.token())) or server.logged("reloaded the"))
+    assert reasons | {reason(client, issuer.token())} == {"OK"} and issuer.paths_asked[-1] == "/v2/jwks"

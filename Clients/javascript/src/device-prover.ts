@@ -1,6 +1,6 @@
 import { hex } from "./bytes.js";
 import { KeyKeeper, type Surroundings } from "./key-keeper.js";
-import type { Outcome, Advice } from "./outcome.js";
+import type { Advice, Outcome } from "./outcome.js";
 import { type Proof, type Prover, Tokens } from "./proof.js";
 import { type AppRequest, bytesOf, canBeHashed } from "./request.js";
 import { type Grant, SharedGrant } from "./shared-grant.js";

@@ -1,4 +1,4 @@
-import type { Outcome, Advice } from "./outcome.js";
+import type { Advice, Outcome } from "./outcome.js";
 import { type Clock, sleep } from "./waiting.js";
 
 const limit = 2;

@@ -13,18 +13,26 @@ package protocol SocketDelegate: AnyObject {
 package final class Socket {
     /// A larger buffer is freed once it is empty, so that one burst does not cost memory for good.
     private static let maxKeptCapacity = 64 * 1024
+    /// What a server reads from a connection in one turn, which bounds the work that the connection can make in it.
+    private static let serversReadSize = 64 * 1024
+    /// How long a socket that is ending waits for a peer that takes none of the last bytes.
+    private static let patienceAtTheEnd = Duration.seconds(10)
 
     private let loop: EventLoop
     private var delegate: (any SocketDelegate)?
     private var watch: WatchedDescriptor?
     private var outbox: [UInt8] = []
     private var sent = 0
+    private var totalSent = 0
+    private var lastProgress = (totalTaken: 0, at: Moment.now)
     private var isFlushDue = false
     private var linger: Alarm?
     private let readsWhileBackedUp: Bool
     private let tls: TLSSession?
-    /// Since when the peer has not taken all that was sent to it.
-    package private(set) var backedUpSince: Moment?
+    /// True while the kernel has no room for what was written.
+    package private(set) var isBackedUp = false
+    /// The most that is read in one turn.
+    package var readSize: Int
     /// While it is paused, nothing is read, so the peer has to wait.
     package var isPaused = false {
         didSet { if isPaused != oldValue { updateInterest() } }
@@ -36,6 +44,7 @@ package final class Socket {
         self.tls = tls
         self.loop = loop
         self.readsWhileBackedUp = readsWhileBackedUp
+        readSize = readsWhileBackedUp ? loop.readBuffer.count : Self.serversReadSize
         enableOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), on: descriptor)
         enableOption(SO_KEEPALIVE, level: SOL_SOCKET, on: descriptor)
         watch = WatchedDescriptor(owning: descriptor, on: loop, for: .readable) { self.handle($0) }
@@ -66,11 +75,20 @@ package final class Socket {
         flushAtEndOfTurn()
     }
 
-    /// Sends what is left, and gives the peer a moment to close its side. Closing at once could reset the
-    /// connection and take unread answers with it.
+    /// Whether the peer has taken nothing for this long, while bytes were waiting for it. Ask again and again.
+    package func hasStalled(for limit: Duration) -> Bool {
+        let now = Moment.now
+        let totalTaken = totalSent - unacknowledgedCount
+        if totalTaken > lastProgress.totalTaken { lastProgress = (totalTaken, now) }
+        return now - lastProgress.at >= limit
+    }
+
+    /// Sends what is left, and closes once the peer has it all. Closing sooner could reset the connection, and take
+    /// unread answers with it.
     package func finish() {
         guard watch != nil, !isEnding else { return }
-        linger = Alarm(on: loop) { self.close(because: "the connection was finished") }
+        if !isBackedUp { lastProgress.at = .now }
+        linger = Alarm(on: loop) { self.closeUnlessPeerIsReading() }
         linger?.ring(by: .now + .seconds(1))
         flushAtEndOfTurn()
     }
@@ -85,7 +103,7 @@ package final class Socket {
     package func readNow() {
         guard let watch else { return }
         let buffer = loop.readBuffer
-        let count = recv(watch.descriptor, buffer.baseAddress, buffer.count, 0)
+        let count = recv(watch.descriptor, buffer.baseAddress, readSize, 0)
         if count > 0 {
             received(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
         } else if count == 0 {
@@ -93,6 +111,20 @@ package final class Socket {
         } else if errno != EAGAIN, errno != EINTR {
             close(because: "\(SystemFailure(toDo: "read"))")
         }
+    }
+
+    /// The bytes that the kernel has, and the peer has not yet acknowledged.
+    private var unacknowledgedCount: Int {
+        var count: Int32 = 0
+        if let watch { _ = ioctl(watch.descriptor, UInt(TIOCOUTQ), &count) }
+        return Int(count)
+    }
+
+    private func closeUnlessPeerIsReading() {
+        guard backlog + unacknowledgedCount > 0, !hasStalled(for: Self.patienceAtTheEnd) else {
+            return close(because: "the connection was finished")
+        }
+        linger?.ring(by: .now + .seconds(1))
     }
 
     private func received(_ bytes: UnsafeRawBufferPointer) {
@@ -122,6 +154,7 @@ package final class Socket {
             send(watch.descriptor, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL))
         }
         sent += max(0, count)
+        totalSent += max(0, count)
         return count >= 0 || errno == EAGAIN || errno == EINTR
     }
 
@@ -145,7 +178,8 @@ package final class Socket {
         let isIntact = sendOutbox()
         guard isIntact else { return close(because: "\(SystemFailure(toDo: "write"))") }
         guard sent == outbox.count else {
-            backedUpSince = backedUpSince ?? .now
+            if !isBackedUp { lastProgress = (totalSent - unacknowledgedCount, .now) }
+            isBackedUp = true
             if sent > backlog {
                 outbox.removeFirst(sent)
                 sent = 0
@@ -155,13 +189,12 @@ package final class Socket {
         }
         outbox.removeAll(keepingCapacity: outbox.capacity <= Self.maxKeptCapacity)
         sent = 0
-        backedUpSince = nil
+        isBackedUp = false
         updateInterest()
         if isEnding { shutdown(watch.descriptor, Int32(SHUT_WR)) } else { delegate?.socketDrained() }
     }
 
     private func updateInterest() {
-        let isBackedUp = backedUpSince != nil
         var interest: Readiness = isBackedUp ? .writable : []
         if !isPaused, readsWhileBackedUp || !isBackedUp { interest.insert(.readable) }
         watch?.interest = interest

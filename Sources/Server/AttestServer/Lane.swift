@@ -140,6 +140,11 @@ final class Lane: @unchecked Sendable {
         loop.blockingRun { [self] in await apps.readPolicies(newIn: rules.apps)?.description }
     }
 
+    /// Without this, honest tokens would meet an outage until their issuer had answered.
+    func fetchIssuerKeys(for rules: Rules) {
+        loop.blockingRun { [self] in await apps.fetchIssuerKeys(newIn: rules.apps) }
+    }
+
     /// Calls in flight finish under the old rules.
     func adopt(_ rules: Rules) {
         loop.blockingRun { [self] in

@@ -47,6 +47,7 @@ extension Server {
         let redisTLS = ignored.contains("redis") ? nil : next.redis?.tls
         let nextRules = Lane.Rules(
             apps: apps, tls: next.tls, callers: next.callers, allowsAnonymous: next.allowsAnonymous, redisTLS: redisTLS)
+        lanes[0].fetchIssuerKeys(for: nextRules)
         if let failure = lanes[0].prepare(for: nextRules) {
             log.warning("a new app or action answers UNAVAILABLE until its policy can be read", ["cause": failure])
         }

@@ -84,6 +84,7 @@ package final class Server {
         warn(about: configuration, verifyAt: verifyAt)
         do throws(SystemFailure) {
             try waitForRedis(redis)
+            lanes[0].fetchIssuerKeys(for: rules)
             statusServer = try SimpleHTTPServer(
                 at: configuration.metricsListen, answer: StatusPages(lanes: lanes, incidents: incidents).answer)
             endpoint = try listen(at: endpoint, for: .grpc)

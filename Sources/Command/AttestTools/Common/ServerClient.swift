@@ -7,6 +7,8 @@ import Glibc
 
 /// Calls to a running server, which block.
 package final class ServerClient {
+    private static let callsOverAllKeysOfASubject = [KeyRPC.block.path, KeyRPC.delete.path, KeyRPC.prune.path]
+
     private let loop = EventLoop(label: "attestd.client")
     private let address: ServerAddress
 
@@ -47,13 +49,14 @@ package final class ServerClient {
     }
 
     /// For a call that is safe to repeat, in a job too long to give up on at a hiccup.
-    func callWithRetries<Request: WireMessage, Response: WireMessage>(_ rpc: RPC<Request, Response>, _ request: Request)
-        throws -> Response
-    {
+    func callWithRetries<Request: WireMessage, Response: WireMessage>(
+        _ rpc: RPC<Request, Response>, _ request: Request, onRetry: () -> Void = {}
+    ) throws -> Response {
         for seconds: UInt32 in [1, 2, 4] {
             do {
                 return try call(rpc, request)
             } catch let status as Status where status.isTransient {
+                onRetry()
                 sleep(seconds)
             }
         }
@@ -64,8 +67,9 @@ package final class ServerClient {
     func call<Request: WireMessage, Response: WireMessage>(_ rpc: RPC<Request, Response>, _ request: Request) throws
         -> Response
     {
-        try loop.blockingRun { [self] () async throws -> Response in
-            let channel = try await GRPCChannel(to: address, on: loop, timeout: .seconds(10))
+        let timeout = Self.callsOverAllKeysOfASubject.contains(rpc.path) ? Duration.seconds(300) : .seconds(10)
+        return try loop.blockingRun { [self] () async throws -> Response in
+            let channel = try await GRPCChannel(to: address, on: loop, timeout: timeout)
             defer { channel.close() }
             return try await rpc.call(request, on: channel)
         }

@@ -15,15 +15,19 @@ extension ServerClient {
             let deletedKeys: Int
             let deletedReceipts: Int
             let dryRun: Bool
+            /// It is left out if the counts are exact.
+            let mayHaveDeletedMore: Bool?
         }
         let progress = Progress(firstPage.isDryRun ? "Keys and receipts found" : "Keys and receipts deleted")
         defer { progress.clear() }
         var request = firstPage
         var keys = 0
         var receipts = 0
+        var isCountExact = true
         repeat {
             let startedAt = Moment.now
-            let page = try callWithRetries(KeyRPC.prune, request)
+            // A call that has failed may have deleted some keys, which its repetition does not find.
+            let page = try callWithRetries(KeyRPC.prune, request) { isCountExact = firstPage.isDryRun }
             keys += page.deletedKeys
             receipts += page.deletedReceipts
             progress.advance(by: page.deletedKeys + page.deletedReceipts)
@@ -31,10 +35,16 @@ extension ServerClient {
             usleep(UInt32(min(1, (Moment.now - startedAt).inSeconds * Self.pauseAfterPage) * 1e6))
         } while !request.pageToken.isEmpty
         progress.clear()
-        let summary = Summary(app: request.app, deletedKeys: keys, deletedReceipts: receipts, dryRun: request.isDryRun)
+        let summary = Summary(
+            app: request.app, deletedKeys: keys, deletedReceipts: receipts, dryRun: request.isDryRun,
+            mayHaveDeletedMore: isCountExact ? nil : true)
         let what =
             "\(counted(keys, "key")), and \(counted(receipts, "receipt")) of other keys, from \(escaped(request.app))"
-        let text = request.isDryRun ? "Would delete \(what). Add --yes to do that." : "Deleted \(what)."
+        let deletion =
+            isCountExact
+            ? "Deleted \(what)."
+            : "Deleted at least \(what). A step was cut short and repeated, and what it had deleted is not counted."
+        let text = request.isDryRun ? "Would delete \(what). Add --yes to do that." : deletion
         Console.output.write(asJSON ? try jsonLine(summary) : text)
     }
 }

@@ -17,7 +17,7 @@ package final class GRPCChannel {
     private var headers: [String: HeaderList] = [:]
     private var alarm: Alarm?
 
-    /// `timeout` holds for connecting, and for each call.
+    /// `timeout` holds for each call, and up to ten seconds of it for connecting.
     package init(to server: ServerAddress, on loop: EventLoop, timeout: Duration) async throws(SystemFailure) {
         self.server = server
         self.loop = loop
@@ -76,7 +76,7 @@ package final class GRPCChannel {
         isConnecting = true
         var failure: SystemFailure?
         do {
-            let descriptor = try await loop.dial(server.endpoint, timeout: timeout)
+            let descriptor = try await loop.dial(server.endpoint, timeout: min(timeout, .seconds(10)))
             let named = server.certifiedName.map { Endpoint.tcp(host: $0, port: 0) } ?? server.endpoint
             let tls = server.tls.map { TLSSession($0, to: named) }
             connections.removeAll { $0.closeCause != nil }

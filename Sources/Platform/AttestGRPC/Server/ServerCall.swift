@@ -5,6 +5,8 @@ import AttestSupport
 final class ServerCall: HTTP2Stream, ResponseStream {
     /// Responses that may wait for a client that does not read them.
     private static let maxUnsentBytes = 256 * 1024
+    /// A client that makes room for this much of a response is slow, and has not stopped reading.
+    private static let leastProgress = 8 * 1024
 
     private let id: StreamID
     let connection: ServerConnection
@@ -164,6 +166,7 @@ final class ServerCall: HTTP2Stream, ResponseStream {
 
     func fillBody(_ buffer: UnsafeMutableRawBufferPointer) -> BodyProgress {
         let written = outgoing.move(into: buffer)
+        if written >= Self.leastProgress { sweepsWaited = 0 }
         if outgoing.count == 0 { lease?.releaseResponses() }
         if let trailers, outgoing.count == 0 { return .last(written: written, trailers: trailers) }
         isBodyPaused = written == 0

@@ -47,7 +47,7 @@ final class ServerConnection: HTTP2ServerDelegate {
             hasHadCalls = false
         }
         if !http2.hasHeardPeer, now - openedAt >= limits.peerTimeout { return drop(for: .silent) }
-        if let since = http2.socket.backedUpSince, now - since >= limits.peerTimeout { return drop(for: .notReading) }
+        if http2.socket.isBackedUp, http2.socket.hasStalled(for: limits.peerTimeout) { return drop(for: .notReading) }
         for call in calls { call.sweep() }
         if now - openedAt >= maxAge || now - lastBusyAt >= limits.idleTime { drain() }
     }

@@ -5,6 +5,9 @@ import AttestSupport
 ///
 /// Whatever a request's bytes or their pace, it gets an answer before its connection closes. A gateway would take
 /// silence for an outage, and serve the request.
+///
+/// No request is begun while an answer waits to be sent. So a connection holds one answer at most, and a client that
+/// sends many requests ahead gets one of them in each turn of the loop.
 final class HTTPConnection: SocketDelegate {
     enum Phase {
         case awaitingHead
@@ -35,8 +38,7 @@ final class HTTPConnection: SocketDelegate {
     private let reader = RequestReader()
     private let maxAge: Duration
     /// What has arrived and cannot be used yet.
-    private var unread: [UInt8] = []
-    private var isReading = false
+    private var unread: ArraySlice<UInt8> = []
     private var framing = RequestFraming()
     private var bodySize = 0
     private var lastProgress = (bodySize: 0, at: Moment.now)
@@ -63,10 +65,13 @@ final class HTTPConnection: SocketDelegate {
             return readWhatWaits()
         }
         let rest = read(bytes)
-        if !rest.isEmpty { keep(Array(rest)) }
+        if !rest.isEmpty { keep(Array(rest)[...]) }
     }
 
-    func socketDrained() {}
+    func socketDrained() {
+        guard case .awaitingHead = phase, !unread.isEmpty else { return }
+        server.loop.execute { self.readWhatWaits() }
+    }
 
     func socketClosed(because cause: String) {
         if case .working(let call) = phase { call.end() }
@@ -78,8 +83,10 @@ final class HTTPConnection: SocketDelegate {
 
     func sweep(at now: Moment) {
         let timeout = server.limits.peerTimeout
-        if let since = socket.backedUpSince, now - since >= timeout { return drop(for: .notReading) }
+        if socket.isBackedUp, socket.hasStalled(for: timeout) { return drop(for: .notReading) }
         switch phase {
+        case .awaitingHead where isHoldingRequestsBack:
+            break
         case .awaitingHead where !unread.isEmpty:
             let noticedAt = headNoticedAt ?? now
             headNoticedAt = noticedAt
@@ -133,8 +140,6 @@ final class HTTPConnection: SocketDelegate {
     /// Returns the bytes that cannot be used yet.
     private func read(_ bytes: UnsafeRawBufferPointer) -> UnsafeRawBufferPointer {
         var input = bytes
-        isReading = true
-        defer { isReading = false }
         do {
             while try advance(through: &input) {}
         } catch {
@@ -145,23 +150,31 @@ final class HTTPConnection: SocketDelegate {
     }
 
     private func readWhatWaits() {
-        var waiting: [UInt8] = []
+        var waiting: ArraySlice<UInt8> = []
         swap(&waiting, &unread)
         let restSize = waiting.withUnsafeBytes { read($0).count }
-        waiting.removeFirst(waiting.count - restSize)
-        keep(restSize == 0 ? [] : waiting)
+        keep(restSize == 0 ? [] : waiting.suffix(restSize))
     }
 
-    /// Requests that are sent ahead of an answer wait here, and past a limit they wait in the socket.
-    private func keep(_ bytes: [UInt8]) {
+    /// While requests that were sent ahead wait here, further ones wait in the socket.
+    private func keep(_ bytes: ArraySlice<UInt8>) {
         unread = bytes
-        socket.isPaused = unread.count >= RequestReader.maxHeadSize
+        socket.isPaused = !unread.isEmpty && isHoldingRequestsBack
+    }
+
+    private var isHoldingRequestsBack: Bool {
+        switch phase {
+        case .working: true
+        case .awaitingHead: socket.backlog > 0
+        case .receiving, .discarding, .closing: false
+        }
     }
 
     /// Takes one step. Returns false if the next one needs more bytes, or the handler's answer.
     private func advance(through input: inout UnsafeRawBufferPointer) throws(MalformedRequest) -> Bool {
         switch phase {
         case .awaitingHead:
+            guard !isHoldingRequestsBack else { return false }
             guard var head = try reader.readHead(from: &input, certificateNames: certificateNames) else { return false }
             head.peer = peer
             try begin(head)
@@ -227,11 +240,10 @@ final class HTTPConnection: SocketDelegate {
         guard mayStayOpen(at: now) else { return sendLast(response) }
         send(response, isLast: false)
         awaitNextRequest()
-        if !isReading, !unread.isEmpty { readWhatWaits() }
     }
 
     private func refuseBody(of exchange: any HTTPExchange) {
-        answerEarly(HTTPResponse(413, error: "the body is larger than \(exchange.maxBodySize) bytes"))
+        answerEarly(exchange.answerToLargerBody)
     }
 
     private func answerEarly(_ response: HTTPResponse) {

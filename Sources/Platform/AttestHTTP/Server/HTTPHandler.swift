@@ -15,8 +15,10 @@ package enum HTTPRouting {
 
 /// One accepted request, which takes its body as that arrives. The server keeps none of the body.
 package protocol HTTPExchange: AnyObject {
-    /// A longer body gets 413 as soon as its length is known.
     var maxBodySize: Int { get }
+
+    /// It goes out as soon as the body's length is known.
+    var answerToLargerBody: HTTPResponse { get }
 
     /// The bytes are valid only during the call.
     func receive(_ piece: UnsafeRawBufferPointer)
@@ -26,4 +28,10 @@ package protocol HTTPExchange: AnyObject {
 
     /// The same for a request whose body the server will not wait for, because it has too many connections.
     func answerWithoutCapacity(completion: @escaping (HTTPResponse) -> Void)
+}
+
+extension HTTPExchange {
+    package var answerToLargerBody: HTTPResponse {
+        HTTPResponse(413, error: "the body is larger than \(maxBodySize) bytes")
+    }
 }

@@ -1,7 +1,7 @@
 import AttestSupport
 import CAttestHTTP
 
-package struct HTTPResponse {
+package struct HTTPResponse: Sendable {
     private static let noContent = 204
 
     package let status: Int

@@ -50,6 +50,19 @@ extension [Block] {
         guard !contains(where: { $0.throughAccount?.tag == block.throughAccount?.tag }) else { return }
         append(block)
     }
+
+    /// Adds a backup's causes, except where the subject is already blocked in that way.
+    package mutating func restore(_ saved: [Block]) {
+        let times = saved.compactMap { block in block.at.map { (block.throughAccount?.tag, $0) } }
+        let savedAt = Dictionary(times) { Swift.min($0, $1) }
+        // An earlier line's link may have just blocked this installation, and the backup has the true time.
+        removeAll { block in
+            guard let account = block.throughAccount?.tag, let at = block.at else { return false }
+            return savedAt[account] ?? at < at
+        }
+        var ways = Set(map(\.throughAccount?.tag))
+        self += saved.filter { ways.insert($0.throughAccount?.tag).inserted }
+    }
 }
 
 /// What an operator has decided about a subject.

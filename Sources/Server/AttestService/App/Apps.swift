@@ -110,6 +110,14 @@ package final class Apps {
         return await PolicyFollower(unread, on: lane).synchronize()
     }
 
+    /// Returns once each issuer has been asked for its keys and has answered or failed, which takes five seconds at most.
+    package func fetchIssuerKeys(newIn next: ServerState) async {
+        for keys in next.issuerKeys.values { keys.fetchIfDue(on: lane) }
+        while !next.issuerKeys.values.allSatisfy(\.current.hasBeenTried) {
+            await lane.pool.loop.sleep(for: .milliseconds(5))
+        }
+    }
+
     /// Reads the era, the policies and the revocations, for all lanes. Returns the failure if a policy
     /// was not read.
     @discardableResult

@@ -10,7 +10,7 @@ import FoundationEssentials
 final class ImportFlow {
     private struct Candidate {
         let position: Int
-        let new: NewKey
+        var new: NewKey
     }
 
     /// The rows go in small steps, so that assertions get their turn at the workers and at Redis.
@@ -71,7 +71,8 @@ final class ImportFlow {
 
     private func withoutKeysOfOthers(_ candidates: [Candidate], stored: [EnrolledKey?]) -> [Candidate] {
         var kept: [Candidate] = []
-        for (candidate, record) in zip(candidates, stored) {
+        for (var candidate, record) in zip(candidates, stored) {
+            candidate.new.isStored = record != nil
             let id = candidate.new.id
             let owner = record?.subject ?? owners[id] ?? candidate.new.key.subject
             owners[id] = owner

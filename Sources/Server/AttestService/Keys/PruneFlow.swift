@@ -43,12 +43,12 @@ struct PruneFlow {
         let enrolledBefore = request.receiptsOlderThan.map { now - $0.inSeconds } ?? .distantPast
         var idle: [EnrolledKey] = []
         var old: [EnrolledKey] = []
-        let found = try await readableKeys(ids)
+        let found = try await app.stores.keys.readableKeys(ids)
         if !request.isDryRun {
             try await app.stores.keys.startIdleness(of: found.filter(\.mayLackItsImportTime), at: now)
         }
         for key in found {
-            if key.idleSince ?? .distantFuture < idleSince, !key.isRevoked, !key.mayLackItsImportTime {
+            if key.isPrunable(asIdleSince: idleSince) {
                 idle.append(key)
             } else if key.attestedAt ?? .distantFuture < enrolledBefore {
                 old.append(key)
@@ -60,16 +60,5 @@ struct PruneFlow {
         let receipts = try await app.stores.keys.pruneReceipts(
             of: old, isDryRun: request.isDryRun, alsoFrom: app.stores.refreshes)
         return PrunedPage(deletedKeys: keys, deletedReceipts: receipts, nextToken: next?.token ?? "")
-    }
-
-    /// A record that cannot be read is left as it is.
-    private func readableKeys(_ ids: [KeyID]) async throws(StoreUnavailable) -> [EnrolledKey] {
-        var keys: [EnrolledKey] = []
-        for read in ids.map({ app.stores.keys.find($0) }) {
-            let lookup = await read.settled().outcome
-            if case .failure(let failure) = lookup, failure.isUnreadableRecord { continue }
-            if let key = try lookup.get() { keys.append(key) }
-        }
-        return keys
     }
 }

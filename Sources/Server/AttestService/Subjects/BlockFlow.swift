@@ -8,6 +8,8 @@ import AttestStore
 /// written before the account's links are read, and a link before the account's block is read. So when the two race,
 /// at least one of them sees the other.
 struct BlockFlow {
+    private static let installationsAtOnce = 32
+
     let app: App
 
     private var blocks: BlockStore {
@@ -40,8 +42,10 @@ struct BlockFlow {
     }
 
     /// Changes a subject's causes, and carries the result to its keys and its tokens.
-    func change(_ subject: SubjectTag, _ change: (inout [Block]) -> Void) async throws(StoreUnavailable) {
-        try await blocks.update(subject, change)
+    func change(_ subject: SubjectTag, through accounts: [SubjectTag] = [], _ change: (inout [Block]) -> Void)
+        async throws(StoreUnavailable)
+    {
+        try await blocks.update(subject, through: accounts, change)
         let holder = Holder(subject, in: app.rules)
         try await app.stores.keys.copyBlockToKeys(of: subject) { (isBlocked) async throws(StoreUnavailable) in
             try await app.lane.revocationLog.add(holder: holder.number, isRevoked: isBlocked)
@@ -51,7 +55,7 @@ struct BlockFlow {
     /// Removes the subject's name and note from its block, and from those of its installations. The blocks stay.
     func eraseName(of subject: Subject) async throws(StoreUnavailable) {
         let tag = subject.tag
-        for installation in try await blocks.reach(of: tag) {
+        try await forEach(blocks.reach(of: tag)) { (installation) async throws(StoreUnavailable) in
             try await blocks.update(installation) { causes in
                 for position in causes.indices where causes[position].throughAccount?.tag == tag {
                     causes[position].throughAccount?.name = nil
@@ -75,7 +79,9 @@ struct BlockFlow {
             let cover = causes.own.flatMap { $0.coversInstallations ? $0 : nil }
             if wereCovered == (cover != nil) { return causes }
             if let cover {
-                for installation in installations { try await block(installation, through: account, under: cover) }
+                try await forEach(installations) { (installation) async throws(StoreUnavailable) in
+                    try await block(installation, through: account, under: cover)
+                }
             } else {
                 try await freeInstallations(of: account.tag)
             }
@@ -88,14 +94,33 @@ struct BlockFlow {
     {
         var block = Block(subject: installation, at: app.lane.clock.now, by: cover.by)
         block.throughAccount = Block.Account(tag: account.tag, name: account)
-        try await change(installation.tag) { $0.addIfNew(block) }
+        try await change(installation.tag, through: [account.tag]) { $0.addIfNew(block) }
     }
 
     private func freeInstallations(of account: SubjectTag) async throws(StoreUnavailable) {
-        for installation in try await blocks.reach(of: account) {
+        try await forEach(blocks.reach(of: account)) { (installation) async throws(StoreUnavailable) in
             try await change(installation) { causes in causes.removeAll { $0.throughAccount?.tag == account } }
             try await blocks.remove(installation, fromReachOf: account)
         }
+    }
+
+    /// Several installations share each round trip. Nothing is begun after the first failure.
+    private func forEach<Item>(_ installations: [Item], _ body: @escaping (Item) async throws(StoreUnavailable) -> Void)
+        async throws(StoreUnavailable)
+    {
+        var waiting = installations[...]
+        var failure: StoreUnavailable?
+        let tasks = Array(0..<min(Self.installationsAtOnce, installations.count))
+        await app.lane.pool.loop.forEachConcurrently(tasks) { _ in
+            while failure == nil, let installation = waiting.popFirst() {
+                do throws(StoreUnavailable) {
+                    try await body(installation)
+                } catch {
+                    failure = error
+                }
+            }
+        }
+        if let failure { throw failure }
     }
 
     private func isUnknown(_ subject: Subject) async throws(StoreUnavailable) -> Bool {

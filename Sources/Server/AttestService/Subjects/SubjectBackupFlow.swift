@@ -76,15 +76,8 @@ struct SubjectBackupFlow {
 
     private func restore(_ record: SubjectRecord) async throws(StoreUnavailable) {
         if !record.blocks.isEmpty {
-            try await BlockFlow(app: app).change(record.tag) { causes in
-                for block in record.blocks {
-                    // An earlier line's link may have just blocked this installation, and the file has the true time.
-                    if let account = block.throughAccount?.tag, let at = block.at {
-                        causes.removeAll { $0.throughAccount?.tag == account && $0.at ?? at > at }
-                    }
-                    causes.addIfNew(block)
-                }
-            }
+            let accounts = record.blocks.compactMap(\.throughAccount?.tag)
+            try await BlockFlow(app: app).change(record.tag, through: accounts) { $0.restore(record.blocks) }
         }
         if let end = record.exemptUntil,
             try await app.stores.exemptions.end(for: record.tag).value ?? .distantPast < end
@@ -92,7 +85,7 @@ struct SubjectBackupFlow {
             try await app.stores.exemptions.setEnd(end, for: record.tag).value
         }
         guard let account = record.account ?? record.blocks.own?.subject else { return }
-        for installation in record.installations.reversed() {
+        for installation in record.installations.prefix(LinkStore.maxLinks).reversed() {
             _ = try await app.stores.links.link(account, to: installation)
         }
         // The block or the link may be the one that was here before.

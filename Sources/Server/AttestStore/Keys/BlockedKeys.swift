@@ -18,15 +18,21 @@ extension KeyStore {
     ) async throws(StoreUnavailable) {
         var copied: Bool?
         while case let current = try await isBlocked(subject).value, current != copied {
-            // The index may name keys of other subjects.
-            let keys = try await find(index.ids(of: subject).value).compactMap { $0?.subject.tag == subject ? $0 : nil }
-            let changes = keys.map { key in
-                let command = RedisCommand(KeyScripts.setBlocked, keyCount: 1).adding(keyspace.key(key.publicKey.id))
-                return redis.perform(command.adding(key.subject.bytes).adding(current ? 1 : 0).durable())
-            }
-            try await values(of: changes)
+            var reader = index.reader(of: subject)
+            try await setBlocked(current, on: reader.nextPage(), of: subject)
+            // The tokens of a subject with very many keys must not wait for all of those.
+            if reader.hasMore { try await announce(current) }
+            while reader.hasMore { try await setBlocked(current, on: reader.nextPage(), of: subject) }
             try await announce(current)
             copied = current
         }
+    }
+
+    private func setBlocked(_ isBlocked: Bool, on ids: [KeyID], of subject: SubjectTag) async throws(StoreUnavailable) {
+        let changes = try await find(ids, heldBy: subject).filter { $0.isBlocked != isBlocked }.map { key in
+            let command = RedisCommand(KeyScripts.setBlocked, keyCount: 1).adding(keyspace.key(key.publicKey.id))
+            return redis.perform(command.adding(key.subject.bytes).adding(isBlocked ? 1 : 0).durable())
+        }
+        try await values(of: changes)
     }
 }

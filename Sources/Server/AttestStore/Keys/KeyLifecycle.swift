@@ -7,6 +7,8 @@ package struct NewKey: Sendable {
     package let id: KeyID
     package let key: EnrolledKey
     package let receipt: VerifiedReceipt?
+    /// True if the subject is known to have the key already, as when a backup is imported again.
+    package var isStored = false
 
     package init(_ key: EnrolledKey, receipt: VerifiedReceipt?) {
         id = key.publicKey.id
@@ -36,28 +38,31 @@ extension KeyStore {
 
     /// Erases the subject's keys with their receipts and places in `queue`, and returns their number.
     package func eraseKeys(of subject: Subject, alsoFrom queue: RefreshQueue) async throws(StoreUnavailable) -> Int {
-        let all = try await index.ids(of: subject.tag).value
+        var reader = index.reader(of: subject.tag)
+        var pages: [[KeyID]] = []
         var erased = 0
-        let keysInStep = 256
-        for start in stride(from: 0, to: all.count, by: keysInStep) {
-            let ids = Array(all[start...].prefix(keysInStep))
-            let first = try await erase(ids, heldBy: subject)
-            try await index.remove(ids, from: subject).value
-            // An enrolment may have written its key since the first pass. A later one adds its index entry again.
-            let gone = try await first + erase(ids, heldBy: subject)
-            try await values(of: gone.map(queue.remove))
-            erased += gone.count
+        while reader.hasMore {
+            let ids = try await reader.nextPage()
+            erased += try await erase(ids, heldBy: subject, alsoFrom: queue)
+            pages.append(ids)
         }
+        try await index.remove([subject: Array(pages.joined())])
+        // An enrolment may have written its key since the first pass. A later one adds its index entry again.
+        for ids in pages { erased += try await erase(ids, heldBy: subject, alsoFrom: queue) }
         return erased
     }
 
-    private func erase(_ ids: [KeyID], heldBy subject: Subject) async throws(StoreUnavailable) -> [KeyID] {
+    private func erase(_ ids: [KeyID], heldBy subject: Subject, alsoFrom queue: RefreshQueue)
+        async throws(StoreUnavailable) -> Int
+    {
         let erasures = ids.map { id in
             let command = RedisCommand(KeyScripts.erase, keyCount: 3)
                 .adding(each: [keyspace.key(id), keyspace.receipt(id), keyspace.assertions(of: id), subject.bytes])
             return redis.attempt(command.durable())
         }
-        return try await items(ids, affectedBy: erasures)
+        let gone = try await items(ids, affectedBy: erasures)
+        try await values(of: gone.map(queue.remove))
+        return gone.count
     }
 
     private func write(_ keys: [NewKey], with script: RedisScript) async throws(StoreUnavailable) -> [EnrolledKey?] {
@@ -76,27 +81,31 @@ extension KeyStore {
         }
         let existing = try await values(of: writes)
         var own: [NewKey] = []
-        var removals: [StoreOperation<Void>] = []
-        for (new, old) in zip(keys, existing) {
+        var ofOthers: [Subject: [KeyID]] = [:]
+        for (var new, old) in zip(keys, existing) {
             if let old, old.subject != new.key.subject {
-                removals.append(index.remove([new.id], from: new.key.subject))
+                ofOthers[new.key.subject, default: []].append(new.id)
             } else {
+                new.isStored = new.isStored && old != nil
                 own.append(new)
             }
         }
         // The entries are added again, in case the subject was erased meanwhile. The keys are stored by now, so a
         // failure here does not fail them.
         let blocksAfter = keys.map { isBlocked($0.key.subject.tag) }
-        _ = try? await values(of: removals + addToIndexes(own))
+        _ = try? await values(of: addToIndexes(own))
+        try? await index.remove(ofOthers)
         // A block that came or went meanwhile may have missed the new keys.
-        for (position, new) in keys.enumerated() where try await blocksAfter[position].value != wereBlocked[position] {
-            try await copyBlockToKeys(of: new.key.subject.tag)
-        }
+        let areBlocked = try await values(of: blocksAfter)
+        let changed = keys.indices.filter { areBlocked[$0] != wereBlocked[$0] }
+        for subject in Set(changed.map { keys[$0].key.subject }) { try await copyBlockToKeys(of: subject.tag) }
         return existing
     }
 
-    /// Sends one command for each subject, since each command reads the subject's whole index.
+    /// Sends one command for each subject.
     private func addToIndexes(_ keys: [NewKey]) -> [StoreOperation<Void>] {
-        Dictionary(grouping: keys, by: \.key.subject).map { subject, keys in index.add(keys.map(\.id), to: subject) }
+        Dictionary(grouping: keys, by: \.key.subject).map { subject, keys in
+            index.add(keys.filter { !$0.isStored }.map(\.id), andAgain: keys.filter(\.isStored).map(\.id), to: subject)
+        }
     }
 }

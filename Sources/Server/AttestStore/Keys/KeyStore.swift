@@ -40,16 +40,22 @@ package struct KeyStore {
         try await values(of: ids.map { find($0) })
     }
 
-    /// The subject's newest keys, oldest first. The index may have stale entries, so each record's subject is checked.
+    /// The subject's newest keys, oldest first.
     package func keys(of subject: Subject, atMost limit: Int) async throws(StoreUnavailable) -> [EnrolledKey] {
-        var ids = try await index.ids(of: subject.tag).value[...]
+        var reader = index.reader(of: subject.tag)
         var keys: [EnrolledKey] = []
-        while keys.count < limit, !ids.isEmpty {
-            let newest = ids.suffix(limit - keys.count)
-            ids.removeLast(newest.count)
-            keys = try await find(Array(newest)).compactMap { $0?.subject == subject ? $0 : nil } + keys
+        var seen = Set<KeyID>()
+        while keys.count < limit, reader.hasMore {
+            let size = seen.isEmpty ? min(limit, SubjectIndex.pageSize) : SubjectIndex.pageSize
+            let ids = try await reader.nextPage(ofSize: size).filter { seen.insert($0).inserted }
+            keys = try await find(ids, heldBy: subject.tag) + keys
         }
-        return keys
+        return keys.suffix(limit)
+    }
+
+    /// An index may name keys that are gone, or that are another subject's.
+    func find(_ ids: [KeyID], heldBy subject: SubjectTag) async throws(StoreUnavailable) -> [EnrolledKey] {
+        try await find(ids).compactMap { $0 }.filter { $0.subject.tag == subject }
     }
 
     static func key(_ reply: RedisReply) throws(StoreUnavailable) -> EnrolledKey? {

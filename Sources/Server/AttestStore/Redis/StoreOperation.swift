@@ -142,8 +142,16 @@ extension RedisClient {
 extension RedisScript {
     fileprivate static let compareAndSet = RedisScript(
         """
-        if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-        if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
+        local old, new = redis.call('GET', KEYS[1]) or '', ARGV[2]
+        if old ~= ARGV[1] then return 0 end
+        if new == '' then
+          redis.call('DEL', KEYS[1])
+        elseif #old > 1024 and new:sub(1, #old) == old then
+          -- The disk and the replicas get only what a long record has gained.
+          redis.call('APPEND', KEYS[1], new:sub(#old + 1))
+        else
+          redis.call('SET', KEYS[1], new)
+        end
         return 1
         """)
 }

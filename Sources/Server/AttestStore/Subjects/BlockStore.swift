@@ -37,15 +37,17 @@ package struct BlockStore {
         redis.read(keyspace.block(of: subject)).map(BlockRecord.blocks)
     }
 
-    /// Changes the causes atomically. `change` may run more than once.
-    package func update(_ subject: SubjectTag, _ change: (inout [Block]) -> Void) async throws(StoreUnavailable) {
+    /// Changes the causes atomically. `change` may run more than once, and may add causes only through `accounts`.
+    package func update(_ subject: SubjectTag, through accounts: [SubjectTag] = [], _ change: (inout [Block]) -> Void)
+        async throws(StoreUnavailable)
+    {
         let name = keyspace.block(of: subject)
         for _ in 0..<Self.maxAttempts {
             let stored = try await redis.read(name).value
             let old = try BlockRecord.blocks(in: stored)
             var new = old
             change(&new)
-            try await values(of: addToIndexes(new, of: subject))
+            try await values(of: addToIndexes(new, of: subject, through: accounts))
             guard try await redis.replace(stored ?? [], with: BlockRecord.bytes(of: new), under: name).value else {
                 continue
             }
@@ -83,9 +85,11 @@ package struct BlockStore {
         try await redis.perform(command.adding([Self.format] + installation.bytes)).value
     }
 
-    private func addToIndexes(_ blocks: [Block], of subject: SubjectTag) -> [StoreOperation<Void>] {
-        var commands = blocks.compactMap(\.throughAccount).map { account in
-            RedisCommand("SADD").adding(keyspace.reach(ofBlock: account.tag)).adding([Self.format] + subject.bytes)
+    private func addToIndexes(_ blocks: [Block], of subject: SubjectTag, through accounts: [SubjectTag])
+        -> [StoreOperation<Void>]
+    {
+        var commands = accounts.map { account in
+            RedisCommand("SADD").adding(keyspace.reach(ofBlock: account)).adding([Self.format] + subject.bytes)
         }
         if let entry = Self.entry(for: blocks, of: subject) {
             commands.append(RedisCommand("ZADD").adding(keyspace.blockList).adding(0).adding(entry))

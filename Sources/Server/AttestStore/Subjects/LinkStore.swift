@@ -37,7 +37,7 @@ package struct LinkStore {
     }
 
     private static let format: UInt8 = 1
-    private static let maxLinks = 100
+    package static let maxLinks = 100
 
     /// KEYS: list. ARGV: member, the most members. Returns the oldest that are past that number, and how many there are.
     private static let add = RedisScript(

@@ -16,6 +16,10 @@ final class IssuerKeys: Sendable {
         var hasLastFetchFailed: Bool {
             problem != nil
         }
+
+        var hasBeenTried: Bool {
+            keys != nil || problem != nil
+        }
     }
 
     private static let timeout = Duration.seconds(5)
