@@ -87,7 +87,8 @@ let productTargets: [Target] = [
     debugDevice,
     client,
     module("AttestVerifier", in: "Verifier", imports: ["AttestCrypto", "AttestSupport", "CAttestSearch"]),
-    module("AttestVector", in: "Platform", imports: ["AttestCrypto", "CAttestOpenSSL", "CAttestVector"]),
+    module(
+        "AttestVector", in: "Platform", imports: ["AttestCrypto", "AttestSupport", "CAttestOpenSSL", "CAttestVector"]),
     module("AttestGRPC", in: "Platform", imports: ["AttestNetworking", "AttestSupport", "CAttestHTTP2"]),
     module(
         "AttestRedis", in: "Platform", imports: ["AttestCrypto", "AttestNetworking", "AttestSupport", "CAttestHiredis"]),

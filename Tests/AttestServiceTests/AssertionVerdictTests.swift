@@ -91,7 +91,7 @@ import Testing
             Assertion(bytes: device.assert(claim.challenge)), by: device.publicKey,
             over: ClientData(claim.challenge, containing: claim.challenge), after: 0)
 
-        var facts = AssertionFacts(claim: claim, key: try key(row.record, of: device.publicKey, by: claim.subject))
+        let facts = AssertionFacts(claim: claim, key: try key(row.record, of: device.publicKey, by: claim.subject))
         facts.counter = row.counter
         facts.signature =
             switch row.signature {

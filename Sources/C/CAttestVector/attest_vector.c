@@ -25,9 +25,9 @@ uint8_t attest_vector_verify(const attest_vector_lane *lanes, uint8_t used) {
         r[lane] = lanes[lane].r;
         s[lane] = lanes[lane].s;
         digest[lane] = lanes[lane].digest;
-        x[lane] = lanes[lane].x;
-        y[lane] = lanes[lane].y;
-        z[lane] = lanes[lane].z;
+        x[lane] = lanes[lane].key.x;
+        y[lane] = lanes[lane].key.y;
+        z[lane] = lanes[lane].key.z;
     }
 
     mbx_status status = mbx_nistp256_ecdsa_verify_mb8(r, s, digest, x, y, z, NULL);

@@ -34,7 +34,7 @@ package struct RedisCommand {
         adding(String(number))
     }
 
-    package consuming func adding(each arguments: some Sequence<[UInt8]>) -> RedisCommand {
+    package consuming func adding(each arguments: [[UInt8]]) -> RedisCommand {
         for argument in arguments { argument.withUnsafeBytes { add($0) } }
         return self
     }

@@ -1,4 +1,5 @@
 package import AttestCrypto
+import AttestSupport
 import CAttestVector
 
 /// Intel's crypto_mb, where the build has it and the processor can run it.
@@ -13,11 +14,16 @@ package enum CryptoMB {
         guard attest_vector_is_linked() else { throw .notLinked }
         guard attest_vector_suits_processor() else { throw .unsuitableProcessor }
         let offset = KeyOffset()
-        return VectorRoutine { batch in verify(batch, under: offset) }
+        // A new preparer would allocate its numbers again for each batch.
+        let sparePreparers = Locked([LanePreparer]())
+        return VectorRoutine { batch in
+            let preparer = sparePreparers.withLock { $0.popLast() } ?? LanePreparer(offset)
+            defer { sparePreparers.withLock { $0.append(preparer) } }
+            return verify(batch, with: preparer)
+        }
     }
 
-    private static func verify(_ batch: [SignatureCheck], under offset: KeyOffset) -> UInt8 {
-        let preparer = LanePreparer(offset)
+    private static func verify(_ batch: [SignatureCheck], with preparer: LanePreparer) -> UInt8 {
         var lanes = [attest_vector_lane](repeating: attest_vector_lane(), count: VectorRoutine.width)
         var used: UInt8 = 0
         for (index, check) in batch.enumerated() {

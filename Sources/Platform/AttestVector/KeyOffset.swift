@@ -10,6 +10,7 @@ final class KeyOffset: @unchecked Sendable {
     let point: OpaquePointer
     /// t in Montgomery's form, in which a product modulo the curve's order needs no division.
     let factor = allocated(BN_new())
+    let keys = OffsetKeys()
 
     init() {
         curve = allocated(EC_GROUP_new_by_curve_name(NID_X9_62_prime256v1))

@@ -2,7 +2,7 @@ import AttestCrypto
 import CAttestOpenSSL
 import CAttestVector
 
-/// Restates signatures so that crypto_mb judges each as OpenSSL would. It is for one thread.
+/// Restates signatures so that crypto_mb judges each as OpenSSL would. It is for one thread at a time.
 ///
 /// A signature (r, s) of the digest z by the key Q holds if the x of (z/s)·G + (r/s)·Q is r. When crypto_mb 2026.2.0
 /// adds two points that happen to be equal, it overlooks that about one time in 25, and refuses a valid signature.
@@ -45,23 +45,31 @@ final class LanePreparer {
         read(check.signature.r, into: r)
         read(check.signature.s, into: s)
         read(check.digest[...], into: digest)
-        guard isInRange(r), isInRange(s), readKey(check.point) else { return nil }
-        addOffset()
+        guard isInRange(r), isInRange(s) else { return nil }
+        guard let key = offset.keys.key(for: check.point, orMake: { addOffset(to: check.point) }) else { return nil }
+        subtractOffsetFromDigest()
         avoidFactorOfMinusTwo()
 
         var lane = attest_vector_lane()
         BN_bn2binpad(r, &lane.r, Self.numberSize)
         BN_bn2binpad(s, &lane.s, Self.numberSize)
         BN_bn2binpad(digest, &lane.digest, Self.numberSize)
-        succeed(attest_point_get_jacobian(offset.curve, key, x, y, z, numbers))
-        BN_bn2lebinpad(x, &lane.x, Self.numberSize)
-        BN_bn2lebinpad(y, &lane.y, Self.numberSize)
-        BN_bn2lebinpad(z, &lane.z, Self.numberSize)
+        lane.key = key
         return lane
     }
 
-    private func addOffset() {
+    private func addOffset(to point: [UInt8]) -> attest_vector_key? {
+        guard readKey(point) else { return nil }
         succeed(EC_POINT_add(offset.curve, key, key, offset.point, numbers))
+        succeed(attest_point_get_jacobian(offset.curve, key, x, y, z, numbers))
+        var sum = attest_vector_key()
+        BN_bn2lebinpad(x, &sum.x, Self.numberSize)
+        BN_bn2lebinpad(y, &sum.y, Self.numberSize)
+        BN_bn2lebinpad(z, &sum.z, Self.numberSize)
+        return sum
+    }
+
+    private func subtractOffsetFromDigest() {
         succeed(BN_mod_mul_montgomery(scratch, r, offset.factor, EC_GROUP_get_mont_data(offset.curve), numbers))
         // A digest is below twice the order, so one subtraction reduces it.
         if BN_cmp(digest, order) >= 0 { succeed(BN_sub(digest, digest, order)) }

@@ -4,12 +4,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// A key in Jacobian coordinates. The least significant word comes first.
+typedef struct {
+    unsigned long long x[4], y[4], z[4];
+} attest_vector_key;
+
 // One signature as the library takes it.
 typedef struct {
     // The most significant byte comes first.
     uint8_t r[32], s[32], digest[32];
-    // The key in Jacobian coordinates. The least significant word comes first.
-    unsigned long long x[4], y[4], z[4];
+    attest_vector_key key;
 } attest_vector_lane;
 
 bool attest_vector_is_linked(void);

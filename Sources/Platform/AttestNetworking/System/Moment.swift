@@ -31,6 +31,12 @@ package struct Moment: Comparable, Sendable {
         .nanoseconds(later.nanoseconds - earlier.nanoseconds)
     }
 
+    /// An evenly spread number from the reading's lowest digits. A random number would cost a system call.
+    package var noise: Int64 {
+        let goldenRatio: UInt64 = 0x9E37_79B9_7F4A_7C15
+        return Int64((UInt64(nanoseconds) &* goldenRatio) >> 24)
+    }
+
     func microseconds(since earlier: Moment) -> Int64 {
         (nanoseconds - earlier.nanoseconds) / 1000
     }

@@ -78,7 +78,36 @@ extension CheckResponse: WireMessage {
         }
     }
 
+    /// A message's fields may come in any order, so the part that repeats from call to call is encoded by itself.
     package var encoded: [UInt8] {
+        Attestd__V1__CheckResponse.encode(after: usualDecision ?? encodedDecision) { wire, arena in
+            wire.subject = arena.bytes(subject?.bytes ?? [])
+            wire.key_id = arena.bytes(keyID)
+            wire.provider = arena.bytes(provider)
+            wire.risk = risk.map(arena.risk)
+        }
+    }
+
+    private static let verifiedDecision = CheckResponse(.ok, subject: nil).encodedDecision
+    private static let servedInOverload = decisionsInOverload(allow: true)
+    private static let deniedInOverload = decisionsInOverload(allow: false)
+
+    private static func decisionsInOverload(allow: Bool) -> [[UInt8]] {
+        Verdict.waitsInOverload.map {
+            CheckResponse(.overloaded(allow: allow, retryAfter: $0), subject: nil).encodedDecision
+        }
+    }
+
+    /// One of the decisions that were encoded once, since a busy server gives hardly any other.
+    private var usualDecision: [UInt8]? {
+        if verdict?.reason == .ok, answer == nil { return Self.verifiedDecision }
+        guard verdict?.reason == .overloaded, answer == nil || answer == .denial,
+            let position = Verdict.waitsInOverload.firstIndex(of: retryAfter ?? .zero)
+        else { return nil }
+        return answer == nil ? Self.servedInOverload[position] : Self.deniedInOverload[position]
+    }
+
+    private var encodedDecision: [UInt8] {
         Attestd__V1__CheckResponse.encode { wire, arena in
             wire.serve = answer == nil ? 1 : 0
             wire.status = UInt32(answer?.status ?? 0)
@@ -86,10 +115,6 @@ extension CheckResponse: WireMessage {
             let entries = headersForApp.map { arena.entry($0.name, arena.bytes($0.value)) }
             arena.setList(count: &wire.n_response_headers, items: &wire.response_headers, to: entries)
             wire.verdict = verdict.map(arena.verdict)
-            wire.subject = arena.bytes(subject?.bytes ?? [])
-            wire.key_id = arena.bytes(keyID)
-            wire.provider = arena.bytes(provider)
-            wire.risk = risk.map(arena.risk)
         }
     }
 }

@@ -31,12 +31,16 @@ extension CMessage {
         }.get()
     }
 
-    static func encode(_ fill: (inout Self, Arena) -> Void) -> [UInt8] {
+    /// `head` has other fields of the same message, already encoded.
+    static func encode(after head: [UInt8] = [], _ fill: (inout Self, Arena) -> Void) -> [UInt8] {
         Arena.with { arena in
             let message = UnsafeRawPointer(arena.make(Self.self) { fill(&$0, arena) }).assumingMemoryBound(
                 to: ProtobufCMessage.self)
-            var bytes = [UInt8](zeros: protobuf_c_message_get_packed_size(message))
-            protobuf_c_message_pack(message, &bytes)
+            var bytes = [UInt8](zeros: head.count + protobuf_c_message_get_packed_size(message))
+            bytes.withUnsafeMutableBufferPointer { buffer in
+                let endOfHead = buffer.update(fromContentsOf: head)
+                protobuf_c_message_pack(message, buffer.baseAddress?.advanced(by: endOfHead))
+            }
             return bytes
         }
     }

@@ -102,7 +102,15 @@ package enum Advice: UInt32, CaseIterable, Sendable {
 
     /// The contract's name without its prefix, such as `NEW_KEY`.
     package var name: String {
-        upperSnakeCase("\(self)")
+        switch self {
+        case .none: "NONE"
+        case .newChallenge: "NEW_CHALLENGE"
+        case .newKey: "NEW_KEY"
+        case .useKey: "USE_KEY"
+        case .retryLater: "RETRY_LATER"
+        case .newToken: "NEW_TOKEN"
+        case .signRequest: "SIGN_REQUEST"
+        }
     }
 }
 

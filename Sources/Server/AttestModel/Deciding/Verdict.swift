@@ -4,6 +4,9 @@ import AttestVerifier
 package struct Verdict: Equatable, Sendable {
     package static let ok = Verdict(reason: .ok, allow: true, detail: "", retryAfter: nil)
 
+    /// An overload has only these few waits, so that a front can encode each of its answers once.
+    package static let waitsInOverload = (8...16).map { eighths in Duration.milliseconds(125 * eighths) }
+
     package let reason: Reason
     package let allow: Bool
     package var detail: String
@@ -16,6 +19,12 @@ package struct Verdict: Equatable, Sendable {
         self.allow = allow
         self.detail = detail
         self.retryAfter = retryAfter
+    }
+
+    package static func overloaded(allow: Bool, retryAfter: Duration) -> Verdict {
+        Verdict(
+            reason: .overloaded, allow: allow, detail: "the server has no capacity for this request",
+            retryAfter: retryAfter)
     }
 
     package var isVerified: Bool {

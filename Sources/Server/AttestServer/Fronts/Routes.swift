@@ -14,9 +14,28 @@ extension AppAttestService {
             AppAttestRPC.assert.route(toCallback: assert),
             AppAttestRPC.evaluate.route(on: loop, to: evaluate),
             AppAttestRPC.linkAccount.route(on: loop, to: linkAccount),
-            AppAttestRPC.check.route(toCallback: check) { CheckSkimmer(of: .attestd, for: self) },
+            checkRoute,
             EnvoyRPC.check.route(toCallback: checkForEnvoy) { CheckSkimmer(of: .envoy, for: self) },
         ]
+    }
+
+    /// Nearly all calls take this route. The usual one is generic, and so copies each request and response.
+    private var checkRoute: Route {
+        let unary: Method.Unary = { [self] bytes, call in
+            do throws(CallFailure) {
+                try check(CheckRequest(decoding: bytes), for: call.context) { result in
+                    switch result {
+                    case .success(let response): call.succeed(response.encoded)
+                    case .failure(let failure): call.fail(Status(failure))
+                    }
+                }
+            } catch {
+                call.fail(Status(error))
+            }
+        }
+        let usual = AppAttestRPC.check.route(toCallback: check)
+        let method = Method.unary(unary) { CheckSkimmer(of: .attestd, for: self) }
+        return Route(path: usual.path, method: method, handler: usual.handler)
     }
 
     private func checkForEnvoy(

@@ -34,10 +34,11 @@ final class AssertFlow: Job, @unchecked Sendable {
     private let proof: Proof
     private let extras: Extras
     private let scope: RequestScope
+    private let permit: Permit
     private let completion: Completion
     private let challengeKind: ChallengeSigner.Kind?
 
-    private var facts: AssertionFacts
+    private let facts: AssertionFacts
     /// If no worker has begun it by then, it ends as overloaded.
     private var startBy: Moment?
     /// It is set only while the worker checks the signature.
@@ -47,46 +48,46 @@ final class AssertFlow: Job, @unchecked Sendable {
 
     // MARK: 1. On the loop, find the public key
 
-    /// It calls `completion` once, which may be before it returns.
+    /// It calls `completion` once, which may be before it returns, and holds the permit until then.
     static func start(
         _ proof: Proof, with extras: Extras, in app: App, scope: RequestScope, for call: CallLifetime,
-        startBy: Moment? = nil, completion: @escaping Completion
+        holding permit: Permit, startBy: Moment? = nil, completion: @escaping Completion
     ) {
         let keyID: KeyID
         do {
             keyID = try KeyID(base64: proof.keyID)
         } catch {
             let failed = Decider.FailedProof(proof: proof, group: .strangers)
-            return decide(Unverified(error), of: failed, in: app, scope: scope, completion: completion)
-        }
-        func verify(with key: AssertionFacts.Key) {
-            let flow = AssertFlow(proof, extras, keyID, key, app, scope, call, completion)
-            flow.startBy = startBy
-            app.lane.pool.submit(flow)
+            return decide(
+                Unverified(error), of: failed, in: app, scope: scope, completion: permit.held(until: completion))
         }
         // A token holds the key's risk, and is signed before the counter's step could bring that. So it needs a read.
-        if !extras.wantsToken, let publicKey = app.lane.server.publicKeys.find(keyID) {
-            verify(with: .cached(publicKey))
-        } else {
-            app.stores.keys.findForCertain(keyID) { lookup in verify(with: .readFirst(lookup)) }
+        let cachedKey = extras.wantsToken ? nil : app.lane.server.publicKeys.find(keyID)
+        let flow = AssertFlow(proof, extras, keyID, cachedKey, app, scope, call, permit, completion)
+        flow.startBy = startBy
+        guard cachedKey == nil else { return app.lane.pool.submit(flow) }
+        app.stores.keys.findForCertain(keyID) { lookup in
+            flow.facts.key = .readFirst(lookup)
+            app.lane.pool.submit(flow)
         }
     }
 
     private init(
-        _ proof: Proof, _ extras: Extras, _ keyID: KeyID, _ key: AssertionFacts.Key, _ app: App, _ scope: RequestScope,
-        _ call: CallLifetime, _ completion: @escaping Completion
+        _ proof: Proof, _ extras: Extras, _ keyID: KeyID, _ cachedKey: PublicKey?, _ app: App, _ scope: RequestScope,
+        _ call: CallLifetime, _ permit: Permit, _ completion: @escaping Completion
     ) {
         self.proof = proof
         self.extras = extras
         self.app = app
         self.scope = scope
         self.call = call
+        self.permit = permit
         self.completion = completion
         challengeKind = ChallengeSigner.Kind(of: proof.challenge)
         let claim = AssertionFacts.Claim(
             keyID: keyID, subject: proof.subject, challenge: proof.challenge, rules: app.rules,
             assertionsPerMinute: app.policies.own.current.assertionsPerKeyPerMinute)
-        facts = AssertionFacts(claim: claim, key: key)
+        facts = AssertionFacts(claim: claim, key: cachedKey.map(AssertionFacts.Key.cached) ?? .unread)
     }
 
     // MARK: 2. On a worker, check the signature
@@ -133,13 +134,13 @@ final class AssertFlow: Job, @unchecked Sendable {
     // MARK: 3. On the loop, check the challenge against the era
 
     func finish() {
-        guard !call.isOver else { return completion(.failure(.abandoned)) }
+        guard !call.isOver else { return end(with: .failure(.abandoned)) }
         guard case .success(let verified) = facts.signature else { return conclude() }
         guard let challengeKind else { return spend(verified.counter, watchedBy: nil) }
         let standing = app.challenges.standing(of: proof.challenge, as: challengeKind, for: proof.subject)
         guard case .undecided = standing else { return spend(verified.counter, given: .success(standing)) }
         app.challenges.standingAfterReadingEra(of: proof.challenge, as: challengeKind, for: proof.subject) { [self] in
-            guard !call.isOver else { return completion(.failure(.abandoned)) }
+            guard !call.isOver else { return end(with: .failure(.abandoned)) }
             spend(verified.counter, given: $0)
         }
     }
@@ -212,7 +213,7 @@ final class AssertFlow: Job, @unchecked Sendable {
             }
         } catch {
             let failed = Decider.FailedProof(proof: proof, group: facts.group)
-            Self.decide(error, of: failed, in: app, scope: scope, completion: completion)
+            Self.decide(error, of: failed, in: app, scope: scope, completion: end)
         }
     }
 
@@ -220,7 +221,12 @@ final class AssertFlow: Job, @unchecked Sendable {
         if let key = facts.usableKey { app.lane.server.publicKeys.insert(key.publicKey) }
         var outcome = Outcome(verdict: app.decider.verified(in: scope), accepted: accepted, token: token)
         if extras.wantsNextChallenge { outcome.nextChallenge = nextChallenge(stored: storedChallenge) }
-        completion(.success(outcome))
+        end(with: .success(outcome))
+    }
+
+    private func end(with result: Result<Outcome, CallFailure>) {
+        permit.release()
+        completion(result)
     }
 
     private func nextChallenge(stored: Result<Challenge, StoreUnavailable>?) -> Challenge? {

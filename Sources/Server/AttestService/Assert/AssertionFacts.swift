@@ -4,7 +4,7 @@ import AttestVerifier
 import FoundationEssentials
 
 /// What the steps of an `Assert` have found out so far. `verdict` turns that into the outcome, and touches nothing.
-struct AssertionFacts {
+final class AssertionFacts {
     typealias KeyLookup = Result<EnrolledKey?, StoreUnavailable>
 
     /// What the request claims, and the limits that a refusal quotes.
@@ -17,6 +17,7 @@ struct AssertionFacts {
     }
 
     enum Key {
+        case unread
         /// Only the public key is known. That says nothing of whose it is, or whether it may be used.
         case cached(PublicKey)
         /// The record was read before the signature was checked.
@@ -47,6 +48,11 @@ struct AssertionFacts {
     var challenge = ChallengeState.live
     /// Nil if the assertion failed before its counter was offered to Redis.
     var counter: CounterStep.Outcome?
+
+    init(claim: Claim, key: Key) {
+        self.claim = claim
+        self.key = key
+    }
 
     /// The first failure in this order wins. A refusal that is certain comes before a write of unknown outcome.
     func verdict() throws(Unverified) -> Accepted {
@@ -104,7 +110,7 @@ struct AssertionFacts {
 
     private var lookup: KeyLookup? {
         switch key {
-        case .cached: nil
+        case .unread, .cached: nil
         case .readFirst(let lookup), .readAfterwards(let lookup): lookup
         }
     }

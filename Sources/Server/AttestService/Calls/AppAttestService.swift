@@ -47,8 +47,8 @@ package final class AppAttestService {
         let scope = try app.policies.scope(of: .assert, by: request.proof.subject, labels: request.labels)
         let permit = try shedder.permit(.light, for: call.lifetime)
         let extras = AssertFlow.Extras(wantsToken: request.wantsToken, wantsNextChallenge: request.wantsNextChallenge)
-        AssertFlow.start(request.proof, with: extras, in: app, scope: scope, for: call.lifetime) { outcome in
-            permit.release()
+        AssertFlow.start(request.proof, with: extras, in: app, scope: scope, for: call.lifetime, holding: permit) {
+            outcome in
             completion(outcome.map(AssertResponse.init))
         }
     }

@@ -50,18 +50,18 @@ struct CheckFlow {
         -> RequestScope
     {
         var labels = RequestLabels(action: action, clientVersionBytes: request.headers.client)
-        guard let (issuer, _) = issuerToken(in: request.headers) else {
-            return try app.policies.scope(of: request.headers.callKind, by: subject, labels: labels)
+        guard let (issuer, _) = issuerToken(in: request) else {
+            return try app.policies.scope(of: request.callKind, by: subject, labels: labels)
         }
         labels.provider = issuer.provider
         return try app.policies.scope(of: .token, by: subject, labels: labels)
     }
 
     /// Only the first proof is judged. attestd's own come before the providers', which have the configuration's order.
-    private func issuerToken(in headers: AppHeaders) -> (issuer: Issuer, token: [UInt8])? {
-        guard headers.callKind == .evaluate else { return nil }
+    private func issuerToken(in request: CheckRequest) -> (issuer: Issuer, token: [UInt8])? {
+        guard request.callKind == .evaluate else { return nil }
         for issuer in app.issuers {
-            if let token = headers.other(named: issuer.settings.header) { return (issuer, token) }
+            if let token = request.headers.other(named: issuer.settings.header) { return (issuer, token) }
         }
         return nil
     }
@@ -69,13 +69,16 @@ struct CheckFlow {
     private func checkProof(of request: CheckRequest, in scope: RequestScope, completion: @escaping Completion)
         throws(CallFailure)
     {
-        if let (issuer, token) = issuerToken(in: request.headers) {
+        if let (issuer, token) = issuerToken(in: request) {
             return try IssuerTokenFlow(check: self, issuer: issuer, scope: scope, completion: completion).start(token)
         }
         switch (scope.call, scope.subject) {
         case (.assert, let subject?):
             try checkAssertion(of: request, by: subject, in: scope, wantsToken: false) { result in
-                completion(result.map { CheckResponse($0, by: subject) })
+                switch result {
+                case .success(let outcome): completion(.success(CheckResponse(outcome, by: subject)))
+                case .failure(let failure): completion(.failure(failure))
+                }
             }
         case (.token, let subject?):
             try TokenFlow(check: self, scope: scope, completion: completion).start(request.headers.token, of: subject)
@@ -103,8 +106,7 @@ struct CheckFlow {
         let permit = try shedder.permit(.light, for: call)
         AssertFlow.start(
             proof, with: AssertFlow.Extras(wantsToken: wantsToken), in: app, scope: scope, for: call,
-            startBy: shedder.latestStart(ofCheck: call),
-            completion: permit.held(until: completion))
+            holding: permit, startBy: shedder.latestStart(ofCheck: call), completion: completion)
     }
 
     /// Decides a request whose proof is missing or has failed.
@@ -124,8 +126,12 @@ struct CheckFlow {
     }
 
     private func decideFromMemory(_ failure: Unverified, in scope: RequestScope, completion: Completion) {
-        let verdict = Result { () throws(CallFailure) in try app.decider.verdict(for: failure, in: scope) }
-        completion(verdict.map { CheckResponse($0, subject: scope.subject) })
+        do {
+            completion(
+                .success(CheckResponse(try app.decider.verdict(for: failure, in: scope), subject: scope.subject)))
+        } catch {
+            completion(.failure(error))
+        }
     }
 }
 
@@ -141,11 +147,11 @@ extension Unverified {
     }
 }
 
-extension AppHeaders {
+extension CheckRequest {
     /// A token is ignored beside an assertion.
     fileprivate var callKind: CallKind {
-        if !assertion.isEmpty { return .assert }
-        return token.isEmpty ? .evaluate : .token
+        if !headers.assertion.isEmpty { return .assert }
+        return headers.token.isEmpty ? .evaluate : .token
     }
 }
 

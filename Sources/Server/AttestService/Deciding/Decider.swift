@@ -68,12 +68,16 @@ final class Decider {
         let isSpared = policies.isInEmergencyShadow || standing == .exempt
         let allow = policy.allows(reason, in: isSpared ? .shadow : cohort)
         count(reason, in: scope, cohort: cohort, isDenied: !allow)
+        guard reason != .overloaded else {
+            let waits = Verdict.waitsInOverload
+            return .overloaded(allow: allow, retryAfter: waits[Int(Moment.now.noise) % waits.count])
+        }
 
         var verdict = Verdict(reason: reason, allow: allow, detail: detail, retryAfter: wait.map(jittered))
         if case .storeChanged(let at) = failure {
             verdict.staleFor = max(.zero, .seconds(clock.now.timeIntervalSince(at)) - Self.timeToHearOfAnEnd)
         }
-        guard let failed, reason != .overloaded else { return verdict }
+        guard let failed else { return verdict }
         failures.note(verdict, of: failed, in: scope)
         // Clients re-encode queries, so the caller is told what was checked. A query may hold secrets, so that is not kept.
         if reason == .signatureInvalid, case .request(let request) = failed.signedContent {
@@ -98,7 +102,7 @@ final class Decider {
         case .issuerUnavailable(let provider):
             return (.storeUnavailable, "the keys of provider \(quoted(provider)) have not yet been read", waitInOutage)
         case .overloaded:
-            return (.overloaded, "the server has no capacity for this request", waitInOutage)
+            return (.overloaded, "", nil)
         case .abandoned:
             throw .abandoned
         }
@@ -120,5 +124,6 @@ extension Decider.FailedProof {
 
 /// Up to twice as long, so that devices that were refused together do not return together.
 func jittered(_ wait: Duration) -> Duration {
-    .milliseconds(Int64.random(in: wait.wholeMilliseconds...2 * wait.wholeMilliseconds))
+    let least = wait.wholeMilliseconds
+    return .milliseconds(least + Moment.now.noise % (least + 1))
 }

@@ -64,6 +64,13 @@ final class JobQueue: Sendable {
         state.withLock { $0.light.count + $0.heavy.count }
     }
 
+    /// An idle worker, unless others have light jobs. It stays idle until the loop next posts jobs.
+    var workerForLoneJob: Worker? {
+        state.withLock { state in
+            state.light.count == 0 && workersOnLightJobs(in: state) == 0 ? state.idle.last : nil
+        }
+    }
+
     /// When the oldest waiting job of this weight was posted.
     func oldest(_ weight: JobWeight) -> Moment? {
         state.withLock { weight == .light ? $0.light.oldest : $0.heavy.oldest }
@@ -112,7 +119,10 @@ final class JobQueue: Sendable {
     private func workersToWakeForLightJobs(in state: State) -> Int {
         let fullBatches = state.light.count / batchSize
         if fullBatches > 0 { return fullBatches }
-        let onLightJobs = workerCount - state.idle.count - state.busyWithHeavyJobs
-        return state.light.count > 0 && onLightJobs == 0 ? 1 : 0
+        return state.light.count > 0 && workersOnLightJobs(in: state) == 0 ? 1 : 0
+    }
+
+    private func workersOnLightJobs(in state: State) -> Int {
+        workerCount - state.idle.count - state.busyWithHeavyJobs
     }
 }

@@ -22,6 +22,16 @@ final class Worker: Sendable {
         queue.async { self.work(on: jobs) }
     }
 
+    /// For the loop, while this worker is idle. The loop's thread keeps its priority.
+    func runOnThisThread(_ job: any Job) {
+        queue.sync {
+            var batch = JobBatch(for: checker)
+            batch.begin(job)
+            batch.complete()
+        }
+        job.finish()
+    }
+
     private func work(on jobs: JobQueue) {
         // A loop that had to compete with its workers would leave calls unread, where it can neither see their wait
         // nor refuse them. This way the wait is in the queue. Dispatch may give the queue another thread each time.

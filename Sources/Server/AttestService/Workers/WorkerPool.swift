@@ -5,6 +5,7 @@ import Dispatch
 /// Runs a loop's parsing and signature checks on Dispatch queues. A job gets all that it needs, so none waits on I/O.
 ///
 /// Waking a thread costs as much as a signature. So the jobs of one turn go over together, and come back in batches.
+/// A lone light job wakes nobody, since the loop's thread runs it on an idle worker's queue.
 package final class WorkerPool {
     let loop: EventLoop
     package let signatures: SignatureChecker
@@ -46,6 +47,9 @@ package final class WorkerPool {
     }
 
     private func handOver() {
+        if staged.count == 1, staged[0].weight == .light, let worker = jobs.workerForLoneJob {
+            return worker.runOnThisThread(staged.removeLast().job)
+        }
         for worker in jobs.post(staged) { worker.start(on: jobs) }
         staged.removeAll(keepingCapacity: true)
     }
