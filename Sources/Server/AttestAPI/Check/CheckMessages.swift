@@ -18,7 +18,7 @@ extension CheckRequest: WireMessage {
             let http = AppRequest(method: wire.method.bytes, path: wire.path.bytes, body: try Self.body(of: wire))
             return CheckRequest(
                 app: wire.app.name, subject: wire.subject.len == 0 ? nil : try Subject(wire.subject),
-                action: wire.action.name, http: http, headers: headers)
+                action: wire.action.name, http: http, headers: consume headers)
         }
     }
 

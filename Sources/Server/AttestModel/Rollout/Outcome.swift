@@ -33,9 +33,9 @@ package struct Outcome: Hashable, Sendable {
     }
 
     package func hash(into hasher: inout Hasher) {
-        // This is on every call's path, so three fields go in as one number. Equality still tells the calls apart.
-        hasher.combine(reason.rawValue << 3 | cohort.rawValue << 1 | (isDenied ? 1 : 0))
-        if !action.isEmpty { hasher.combine(action) }
+        // This is on every call's path, so all goes in as one number, and of the action only its size and its end.
+        let ending = UInt64(action.utf8.count) << 8 | UInt64(action.utf8.last ?? 0)
+        hasher.combine(ending << 32 | UInt64(reason.rawValue << 3 | cohort.rawValue << 1 | (isDenied ? 1 : 0)))
     }
 }
 

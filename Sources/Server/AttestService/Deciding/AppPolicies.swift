@@ -55,16 +55,14 @@ final class AppPolicies {
 
     /// Throws if the app lacks the action, or the action's policy has not been read.
     func scope(of call: CallKind, by subject: Subject?, labels: RequestLabels) throws(CallFailure) -> RequestScope {
-        var scope = RequestScope(call: call, subject: subject, labels: labels)
-        guard !labels.action.isEmpty else { return scope }
+        guard !labels.action.isEmpty else { return RequestScope(call: call, subject: subject, labels: labels) }
         guard let action = action(named: labels.action) else {
             throw .invalidArgument(messageForUnknownAction(labels.action))
         }
         guard action.policy.hasBeenRead || isInEmergencyShadow else {
             throw .unavailable("this server has not yet read the policy of action \(quoted(labels.action)) from Redis")
         }
-        scope.action = action
-        return scope
+        return RequestScope(call: call, subject: subject, action: action, labels: labels)
     }
 
     func policy(in scope: RequestScope) -> Policy {

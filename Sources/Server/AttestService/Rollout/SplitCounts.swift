@@ -5,6 +5,11 @@ struct SplitOutcome: Hashable {
     let outcome: Outcome
     let clientVersion: String
 
+    func hash(into hasher: inout Hasher) {
+        hasher.combine(outcome)
+        if !clientVersion.isEmpty { hasher.combine(clientVersion) }
+    }
+
     func row(count: UInt64) -> OutcomeCount {
         OutcomeCount(
             call: outcome.call, reason: outcome.reason, cohort: outcome.cohort,
