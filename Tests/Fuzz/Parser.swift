@@ -119,7 +119,7 @@ enum Parser: String, CaseIterable {
     /// No key that a mutation makes can have signed the token with an RSA signature.
     private static func readKeySet(_ input: [UInt8]) {
         let seeds = Seeds.shared
-        let keys = IssuerKey.usableKeys(inSet: input)
+        let keys = (try? IssuerKey.usableKeys(inSet: input)) ?? []
         precondition((try? seeds.issuer.check(seeds.inputs(for: .issuerToken)[1], against: keys, at: seeds.now)) == nil)
     }
 

@@ -101,7 +101,7 @@ struct Seeds: Sendable {
         let parts = [Array(#"{"alg":"RS256","kid":"r"}"#.utf8), Array("{}".utf8), [1] + secureRandomBytes(255)]
         inputs[.keySet] = [Array(keySet.utf8)]
         inputs[.issuerToken] = inputs(for: .token) + [Array(parts.map(part).joined(separator: ".".utf8))]
-        issuerKeys = IssuerKey.usableKeys(inSet: Array(keySet.utf8))
+        issuerKeys = (try? IssuerKey.usableKeys(inSet: Array(keySet.utf8))) ?? []
         precondition(issuerKeys.count == 2)
     }
 
