@@ -50,7 +50,9 @@ let server = module(
         "AttestAPI", "AttestCrypto", "AttestGRPC", "AttestHTTP", "AttestJSON", "AttestModel", "AttestNetworking",
         "AttestRedis", "AttestService", "AttestStore", "AttestSupport", "AttestVector", "AttestVerifier", "CAttestYAML",
     ])
-let consoleScripts = ["api", "chart", "dialog", "dom", "format", "lists", "main", "overview", "rollout", "user"]
+let consoleScripts = [
+    "api", "chart", "dialog", "dom", "format", "lists", "main", "overview", "readiness", "rollout", "user",
+]
 server.resources = (["index.html", "console.css", "icon.svg"] + consoleScripts.map { "\($0).js" }).map {
     .embedInCode("Console/Files/\($0)")
 }

@@ -14,6 +14,7 @@ from large_subjects import time_flows
 from overview import bytes_of_history, load_overview
 from plots import Lines, plot
 from pruning import prune_under_load
+from rollout import simulate_rollout
 from shipped import GATEWAYS
 from subjects import Figures, baseline, bench, p384_verification_us
 from tokens import issuers_token_against_own, with_revocations
@@ -256,6 +257,16 @@ def large_subjects(_: Path) -> Rows:
     yield "The longest command in Redis meanwhile", f"{1000 * tenfold.longest_command_seconds:.0f} ms", "under 50 ms"
 
 
+def rollout(_: Path) -> Rows:
+    for seed in (1, 2, 3):
+        run = simulate_rollout(phones=300, seconds_for_each_step=3, seed=seed)
+        measure = f"Of {run.results.total():,} honest requests through a rollout with seed {seed}, those denied"
+        yield f"{measure} outside Redis's restart", f"{dict(run.denials_outside_the_outage) or 0}", "0"
+        yield f"{measure} in the restart", f"{dict(run.denials_in_the_outage) or 0}", ""
+        figures = f"{run.sent_again}, {run.served_twice}, {run.longest_seconds:.1f} s"
+        yield "Those sent again, those served twice, and the longest", figures, "none twice"
+
+
 def spread(values: list[float], form: str) -> str:
     return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
@@ -282,6 +293,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "console": console,
     "client": client,
     "pruning": pruning,
+    "rollout": rollout,
     "large-subjects": large_subjects,
 }
 

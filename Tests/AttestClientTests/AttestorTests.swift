@@ -33,6 +33,7 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
     @Test func whileAppleIsDownItBacksOffAndKeepsTheKeyAndHash() async throws {
         try await World.run { world, attestor throws in
             world.phone.state.withLock { $0.attestationErrors = [.serverUnavailable, .serverUnavailable] }
+            try await world.setPolicy(admit: 100, enforce: 0)
             for _ in 0..<2 {
                 for _ in 0..<3 { #expect(try await world.pay(with: world.launch()) == [.noProof]) }
                 world.pass(4)
@@ -40,6 +41,21 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
             #expect(try await world.pay(with: attestor) == [.ok])
             let calls = world.phone.state.withLock { $0.attestationCalls }
             #expect(calls.count == 3 && calls.allSatisfy { $0 == calls[0] })
+        }
+    }
+
+    @Test func aDeniedRequestEndsTheRolloutsBackOffAndNeverApples() async throws {
+        try await World.run { world, attestor throws in
+            try await world.setPolicy(admit: 0, enforce: 0)
+            #expect(try await world.pay(with: attestor) == [.noProof])
+            try await world.setPolicy(admit: 100, enforce: 100)
+            world.phone.state.withLock { $0.attestationErrors = Array(repeating: .serverUnavailable, count: 9) }
+            for _ in 0..<20 { #expect(try await world.pay(with: world.launch()) == [.noProof]) }
+            #expect((3...6).contains(world.attestedKeys.count))
+            #expect(world.conditions.withLock { $0.events.last } == .deniedForNow)
+            world.phone.state.withLock { $0.attestationErrors = [] }
+            world.pass(3600)
+            #expect(try await world.pay(with: world.launch()) == [.ok])
         }
     }
 
@@ -144,8 +160,8 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
             await attestor.enrolIfNeeded()
             let dead = Set(world.attestedKeys)
             world.phone.state.withLock { $0.deadKeys = dead }
-            for expected in [Reason.noProof, .noProof, .ok, .ok] {
-                #expect(try await world.pay(with: world.launch()) == [expected])
+            for expected in [[Reason.noProof, .noProof], [.ok], [.ok]] {
+                #expect(try await world.pay(with: world.launch()) == expected)
             }
             #expect(world.attestedKeys.count == 2)
         }
@@ -161,6 +177,7 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
                 state.loseKeys()
                 state.keepsKeys = false
             }
+            try await world.setPolicy(admit: 100, enforce: 0)
             for _ in 0..<6 { #expect(try await world.pay(with: world.launch()) == [.noProof]) }
             #expect(world.attestedKeys.count <= 6 + 4)
         }
@@ -202,7 +219,7 @@ private func denial(_ action: AttestVerdict.Action, retryAfter: TimeInterval? = 
             let inner = try await attestor.send(SignedRequest(method: "GET", path: "/")) { _ in
                 (try await Task.detached { try await world.pay(with: attestor) }.value, nil)
             }
-            #expect(inner == [.noProof])
+            #expect(inner == [.noProof, .noProof])
             #expect(world.conditions.withLock { $0.events }.prefix(3) == [.enrolled, .outage, .sentWithoutProof])
         }
     }

@@ -11,6 +11,8 @@ struct SharedCase: Decodable, Sendable, CustomStringConvertible {
         let times: Int?
         let safeToRepeat: Bool?
         let result: String?
+        /// Whether the denial that the app gets has `Retry-After`.
+        let isTemporary: Bool?
         /// The next steps do not wait for it, until one that has `join`.
         let background: Bool?
         let join: Bool?
@@ -30,6 +32,8 @@ struct SharedCase: Decodable, Sendable, CustomStringConvertible {
         /// The latest such request has these headers of App Attest and of the app's own, and no others.
         let headersOf: String?
         let are: [String]?
+        /// The latest such request names the installation that the app is told.
+        let installationOf: String?
     }
 
     struct Rule: Decodable {

@@ -58,6 +58,11 @@ private struct CaseRun {
         if let events = step.events {
             #expect(gateway.record.withLock { $0.events }.suffix(events.count).map(\.description) == events, place)
         }
+        if let name = step.installationOf {
+            let request = try #require(gateway.record.withLock { $0.sent.last { $0.url?.lastPathComponent == name } })
+            let shown = try #require(await session.installationID())
+            #expect(request.value(forHTTPHeaderField: "App-Attest-Installation") == shown, place)
+        }
         if let name = step.headersOf {
             let request = try #require(gateway.record.withLock { $0.sent.last { $0.url?.lastPathComponent == name } })
             let names = (request.allHTTPHeaderFields ?? [:]).keys.map { $0.lowercased() }
@@ -74,6 +79,8 @@ private struct CaseRun {
                 isSafeToRepeat: step.safeToRepeat == true)
             let result = (reply?.1 as? HTTPURLResponse)?.value(forHTTPHeaderField: "App-Attest-Result")
             #expect(result ?? "error" == step.result, place)
+            let wait = (reply?.1 as? HTTPURLResponse)?.value(forHTTPHeaderField: "Retry-After")
+            if let isTemporary = step.isTemporary { #expect((wait != nil) == isTemporary, place) }
         }
     }
 

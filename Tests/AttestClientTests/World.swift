@@ -54,8 +54,11 @@ final class World: AttestBackend {
 
     /// The app starts, with what its keychain holds.
     func launch() -> Attestor {
+        // A wait takes no time, and only moves the clock.
+        let clock = ClientClock(
+            now: { 0 }, date: { self.conditions.withLock { $0.now } }, sleep: { self.pass($0 + 0.001) })
         let keeper = KeyKeeper(
-            account: "a", device: phone, storage: phone, now: { self.conditions.withLock { $0.now } },
+            account: "a", device: phone, storage: phone, clock: clock,
             report: { event in self.conditions.withLock { $0.events.append(event) } })
         return Attestor(keeper: keeper, backend: self)
     }

@@ -107,7 +107,7 @@ private func failure(at date: Date = Date(), detail: String = "d") -> StoredFail
                 try await store.add(Dictionary(uniqueKeysWithValues: junk), among: .strangers)
             }
             #expect(try await redis.names(matching: "*:stranger-failures:*").count == 30)
-            #expect(try await store.recent(of: holder).count == 1)
+            #expect(try await store.recent(of: [holder]).count == 1)
             for name in try await redis.names() { #expect(try await redis.run("TTL", name) != .integer(-1)) }
         }
     }
@@ -117,12 +117,12 @@ private func failure(at date: Date = Date(), detail: String = "d") -> StoredFail
             let store = FailureStore(redis: redis.client, keyspace: keyspace, clock: .system)
             let subject = try makeSubject()
             try await store.add([subject: [failure(at: Date() - 8 * 86400)]], among: .strangers)
-            #expect(try await store.recent(of: subject).isEmpty)
+            #expect(try await store.recent(of: [subject]).isEmpty)
             let failures = (0..<30).map { failure(at: Date() - Double(30 - $0), detail: "\($0)") }
             for (index, failure) in failures.enumerated() {
                 try await store.add([subject: [failure]], among: index % 2 == 0 ? .strangers : .keyHolders)
             }
-            #expect(try await store.recent(of: subject) == failures.suffix(20).reversed())
+            #expect(try await store.recent(of: [subject]).map(\.failure) == failures.suffix(20).reversed())
             try await store.erase(of: subject)
             #expect(try await redis.names().isEmpty)
         }

@@ -1,6 +1,7 @@
 """The console, in a real browser."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -12,6 +13,7 @@ from playwright.sync_api import expect
 from support import APP, PATIENCE, attestd, eventually
 from test_fraud import DENIED, VERIFIED, link, pay, subject_of
 from test_key_commands import keys, new_pem, report
+from test_other_clients import vouch
 
 MARKUP = '<img src=x onerror="alert(1)"> &amp; ?#/'
 expect.set_options(timeout=1000 * PATIENCE)
@@ -25,7 +27,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    context, problems = browser.new_context(), []
+    context, problems = browser.new_context(timezone_id="UTC"), []
     opened = context.new_page()
     opened.on("pageerror", problems.append)
     opened.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
@@ -61,6 +63,10 @@ def policy(server):
 def test_a_rollout(page, server, tmp_path):
     visit(page, server)
     expect(page.get_by_text("There were no requests in this time.")).to_be_visible()
+    press(page, "Stop denying…")
+    press(page, "Cancel")
+    assert policy(server)["enforce_percent"] == 100
+    press(page, "Stop denying…")
     press(page, "Stop denying")
     expect(page.get_by_role("status")).to_contain_text("is in shadow mode")
     traffic = "simulate traffic --users 20 --rate 2000 --duration 600ms --failures 10% --address"
@@ -73,8 +79,10 @@ def test_a_rollout(page, server, tmp_path):
     page.get_by_role("link", name="pay").click()
     expect(page.get_by_role("region", name="Requests for pay").locator("rect.warn").first).to_be_attached()
     assert page.url.endswith("#/demo/overview?range=month&action=pay")
-    page.get_by_role("link", name="The past day").click()
-    expect(page.get_by_role("link", name="The past day")).to_have_attribute("aria-current", "page")
+    for day in page.get_by_role("link", name="The past day").all():
+        day.click()
+        expect(day).to_have_attribute("aria-current", "page")
+    expect(page.get_by_text("attestd rollout check --window 1d")).to_be_visible()
     expect(page.get_by_role("region", name="Failures")).to_contain_text("NO_PROOF")
 
     page.get_by_role("link", name="Rollout").click()
@@ -90,10 +98,15 @@ def test_a_rollout(page, server, tmp_path):
     press(page, "Enforce…")
     confirm(page, "second step")
     assert policy(server)["enforce_percent"] == 25 and "second step" in server.log_file.read_text()
-    page.get_by_label("Percent to enforce for pay").fill("5")
+    page.get_by_label("Most percent to enforce for pay").fill("5")
     page.keyboard.press("Enter")
     confirm(page)
     expect(page.get_by_role("row", name="pay")).to_contain_text("5%")
+    expect(page.get_by_role("row", name="feed")).to_contain_text("25%, as the app")
+    page.get_by_role("region", name="Enforcement").get_by_role("button", name="Turn fail_open on…").click()
+    confirm(page)
+    expect(page.get_by_role("row", name="pay")).to_contain_text("Served")
+    assert policy(server)["fail_open"]
     press(page, "Pause enrolment…")
     confirm(page)
     press(page, "Resume enrolment…")
@@ -139,15 +152,43 @@ def test_a_support_case(page, server, tmp_path):
     assert report(server, "explain", subject_of(phone))["keys"] == []
 
 
+def test_little_traffic_is_not_called_safe_and_providers_have_their_own_rows(page, server, tmp_path):
+    phone = Phone(through_http(server), tmp_path).enrol()
+    assert [pay(phone) for _ in range(5)] == [VERIFIED] * 5
+    assert phone.send("GET", "/feed", vouch(server, phone)).result == "verified"
+    phone.token()
+    check = ("rollout", "check", "--min-requests", "7", "--address", server.address)
+    assert "it is not known yet" in eventually(lambda: (done := attestd(*check)).returncode == 0 and done).stdout
+    visit(page, server)
+    judgement = page.get_by_role("region", name="Readiness is not known yet")
+    expect(judgement.get_by_role("row", name="pay")).to_contain_text("Not known yet")
+    expect(judgement).to_contain_text("purchases of tokens")
+    expect(page.get_by_label("Scale")).to_have_text(re.compile(r"^(840|630|420)$"))
+    expect(page.get_by_role("region", name="Failures").get_by_role("row", name="web")).to_contain_text("0.0%")
+
+
+def test_support_finds_a_denial_by_the_uuid_on_the_help_screen(page, server, tmp_path):
+    phone = Phone(through_http(server), tmp_path)
+    assert [phone.send("POST", "/pay").status for _ in range(3)] == [403] * 3
+    eventually(lambda: [each["repeats"] for each in report(server, "explain", phone.installation)["failures"]] == [3])
+    keys(server, "exempt", phone.installation, "--for", "1d")
+    keys(server, "block", phone.installation)
+    visit(page, server, f"demo/user?subject={phone.installation.upper()}")
+    expect(page.get_by_role("row", name="NO_PROOF")).to_contain_text(re.compile(r":\d\d:\d\d.*UTC.*Denied 3 times"))
+    expect(page.get_by_role("region", name="Standing")).to_contain_text("the block outranks that")
+    expect(page.get_by_text("bucket")).to_have_count(0)
+
+
 def test_a_role_sees_only_what_it_may_do(page, serve):
     support = {"name": "support", "token": "support-0123456789", "services": ["KeyService/ExplainSubject"]}
     callers = [support | {"apps": ["shop"]}]
     server = serve(api_listen="127.0.0.1:0", callers=callers, apps=[APP, APP | {"name": "other"}])
     visit(page, server, "shop/user?subject=alice")
-    for token in ("wrong-0123456789abc", support["token"]):
+    tokens = {"x" * 70_000: "Signing in failed", "wrong-0123456789abc": "is not a caller's"}
+    for token, answer in (tokens | {support["token"]: "No key is enrolled"}).items():
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
-        expect(page.get_by_text("is not a caller's" if "wrong" in token else "No key is enrolled")).to_be_visible()
+        expect(page.get_by_text(answer)).to_be_visible()
     assert page.get_by_role("button").all_inner_texts() == ["Sign out support", "Look up"]
     assert page.get_by_role("link").all_inner_texts() == ["A user"]
     assert page.get_by_role("option").all_inner_texts() == ["shop"]
@@ -165,6 +206,7 @@ def test_an_outage_of_redis_is_shown_and_not_taken_for_no_traffic(page, serve, r
     try:
         visit(page, server)
         expect(page.get_by_role("alert").filter(has_text="Redis is unavailable")).to_have_count(3)
+        press(page, "Stop denying…")
         press(page, "Stop denying")
         expect(page.get_by_role("status")).to_contain_text("set emergency_shadow")
         expect(page.get_by_role("alert")).to_have_count(3)

@@ -77,7 +77,7 @@ def test_support_explains_revokes_and_erases(server):
     assert "with MALFORMED, and was denied.\nWhat the app sent is not a proof" in text
 
     assert report(server, "delete", subject)["deleted_keys"] == 1
-    assert "No key is enrolled, and no proof has failed" in keys(server, "explain", subject).stdout
+    assert "No key is enrolled, and no failure is recorded" in keys(server, "explain", subject).stdout
     assert server.logged("key revoked")["note"] == "stolen" and server.logged("subject deleted")["subject"] == subject
     assert "NOT_FOUND" in keys(server, "revoke", key_id).stderr
 

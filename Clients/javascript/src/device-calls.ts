@@ -5,6 +5,7 @@ const timeoutSeconds = 20;
 
 export interface Answer extends Outcome {
   isOK: boolean;
+  isForbidden: boolean;
   fields: { challenge?: string; token?: string; expires_in?: number; counter_window?: number };
   /** A captive portal, or a gateway that serves while attestd is down, answers 200 too. */
   isFromAttestd: boolean;
@@ -33,7 +34,14 @@ export class DeviceCalls {
       });
       const fields = await response.json().catch(() => undefined);
       const isFromAttestd = response.headers.has("App-Attest-Result");
-      return { ...outcomeOf(response), isOK: response.status === 200, fields: fields ?? {}, isFromAttestd };
+      const isForbidden = isFromAttestd && response.status === 403;
+      return {
+        ...outcomeOf(response),
+        isOK: response.status === 200,
+        isForbidden,
+        fields: fields ?? {},
+        isFromAttestd,
+      };
     } finally {
       cancelTimer();
     }

@@ -62,6 +62,15 @@ export class DeviceProver implements Prover {
     return this.assert(await this.partsOf(request.method, request.address.target, await bytesOf(request)), timeout);
   }
 
+  /** The request has already waited once, so it now allows twice as long from the enrolment's start. */
+  hurry(): Promise<boolean> {
+    return this.keeper.hurry(new Timeout(2 * this.timeoutSeconds));
+  }
+
+  waitForProof(): number | undefined {
+    return this.keeper.waitForKey();
+  }
+
   private async partsOf(method: string, target: string, body: Uint8Array): Promise<SignedParts> {
     return { method, target, bodyHash: hex(await this.around.digest(body)), isUpload: body.length >= smallestUpload };
   }

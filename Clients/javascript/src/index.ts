@@ -1,9 +1,17 @@
-import type { AttestedFetch, Options } from "./options.js";
+import type { AttestedClient, AttestedFetch, Options } from "./options.js";
 import { Session } from "./session.js";
 
 export { type DebugDeviceOptions, debugDevice } from "./debug-device.js";
 export { type AttestDevice, type ClientData, DeviceError, type DeviceErrorCode } from "./device.js";
-export type { AttestEvent, AttestedFetch, AttestedInit, AttestStorage, Options, Provider } from "./options.js";
+export type {
+  AttestEvent,
+  AttestedClient,
+  AttestedFetch,
+  AttestedInit,
+  AttestStorage,
+  Options,
+  Provider,
+} from "./options.js";
 export { capacitorDevice, expoDevice, reactNativeDevice } from "./plugins.js";
 
 /**
@@ -11,8 +19,9 @@ export { capacitorDevice, expoDevice, reactNativeDevice } from "./plugins.js";
  *
  * Trouble with App Attest never fails a request. The request goes without a proof, and the server's policy decides.
  */
-export function attestedFetch(options: Options): AttestedFetch {
+export function attestedFetch(options: Options): AttestedClient {
   const session = new Session(options);
   session.prepare();
-  return (address, init) => session.fetch(address, init);
+  const send: AttestedFetch = (address, init) => session.fetch(address, init);
+  return Object.assign(send, { installationId: () => session.installation.id() });
 }

@@ -4,6 +4,7 @@ import { DeviceCalls } from "./device-calls.js";
 import { DeviceProver } from "./device-prover.js";
 import type { KeyState } from "./key-state.js";
 import type { AttestEvent, Options } from "./options.js";
+import type { Outcome } from "./outcome.js";
 import type { Prover } from "./proof.js";
 import { providerProver } from "./provider-prover.js";
 import { StoredState } from "./stored-state.js";
@@ -48,6 +49,25 @@ export class Installation {
     this.state ??= await this.stored.load(timeout);
     this.chosenProver ??= this.chooseProver();
     return this.chosenProver;
+  }
+
+  /** Gives undefined while the storage cannot be read. */
+  async id(): Promise<string | undefined> {
+    await this.prover(new Timeout(this.timeoutSeconds));
+    return this.state?.installation;
+  }
+
+  async hurry(): Promise<boolean> {
+    return (await this.chosenProver?.hurry()) === true;
+  }
+
+  /** The seconds after which a denied request may succeed, or undefined if waiting will not help. */
+  waitAfterDenial({ retryAfter, advice }: Outcome, hadProof: boolean): number | undefined {
+    if (retryAfter !== undefined) return retryAfter;
+    if (hadProof) return advice && (this.chosenProver?.waitForProof() ?? 1);
+    if (this.chosenProver) return this.chosenProver.waitForProof();
+    // The storage may be locked, or the plugin slow.
+    return this.isSupported === false ? undefined : 1;
   }
 
   /** Enrols and gets a token, so that the first request need not wait. */

@@ -18,6 +18,9 @@ export interface Candidate {
   attestation?: string;
 }
 
+/** The server has named the time, a call to Apple or the device has failed, or something else has. */
+type BackOffCause = "server" | "apple" | "other";
+
 /** All that is stored for an account. It outlives app updates, so later versions must go on reading it. Times are Unix seconds. */
 export class KeyState {
   readonly version = 1;
@@ -31,6 +34,7 @@ export class KeyState {
   private lastKeyMadeAt = 0;
   private setbacks = 0;
   private backsOffUntil = 0;
+  private backsOffFor?: BackOffCause;
 
   /** Gives undefined for what a later version wrote, which must be left alone. What is damaged counts as nothing. */
   static read(stored: string | null): KeyState | undefined {
@@ -44,10 +48,22 @@ export class KeyState {
     }
   }
 
+  needsKey(): boolean {
+    return this.keyId === undefined || this.isReplacementDue;
+  }
+
+  /** Where no cause is stored, a back-off that has grown may be Apple's. */
+  backOffCause(): BackOffCause {
+    return this.backsOffFor ?? (this.setbacks > 0 ? "apple" : "server");
+  }
+
   wantsEnrolment(now: number): boolean {
-    if (this.keyId !== undefined && !this.isReplacementDue) return false;
-    if (!hasCome(this.backsOffUntil, now)) return false;
-    return this.candidate !== undefined || hasCome(this.lastKeyMadeAt + this.waitBeforeNextKey(), now);
+    return this.needsKey() && this.waitBeforeEnrolment(now) === 0;
+  }
+
+  waitBeforeEnrolment(now: number): number {
+    const forNextKey = this.candidate ? 0 : waitUntil(this.lastKeyMadeAt + this.waitBeforeNextKey(), now);
+    return Math.max(waitUntil(this.backsOffUntil, now), forNextKey);
   }
 
   /** Apple would attest such a key, but the server would then refuse it. */
@@ -61,11 +77,22 @@ export class KeyState {
     this.lastKeyMadeAt = now;
   }
 
-  /** For as long as the server has asked, or else for longer after each setback. */
-  backOff(now: number, asked?: number): void {
-    const own = Math.min(longestBackOff, firstBackOff * 2 ** this.setbacks) * (1 - Math.random() / 2);
-    if (asked === undefined) this.setbacks += 1;
-    this.backsOffUntil = now + Math.min(day, Math.max(1, asked ?? own));
+  /** The server names whole seconds. The fraction keeps devices that were refused together from returning together. */
+  backOffAsAsked(seconds: number, now: number): void {
+    this.backsOffFor = "server";
+    this.backsOffUntil = now + Math.min(day, Math.max(1, seconds) + Math.random());
+  }
+
+  /** It is longer after each setback. */
+  backOff(cause: BackOffCause, now: number): void {
+    const longest = Math.min(longestBackOff, firstBackOff * 2 ** this.setbacks);
+    this.setbacks += 1;
+    this.backsOffFor = cause;
+    this.backsOffUntil = now + longest * (1 - Math.random() / 2);
+  }
+
+  endBackOff(): void {
+    this.backsOffUntil = 0;
   }
 
   countSignature(succeeded: boolean): void {
@@ -95,6 +122,6 @@ export class KeyState {
 }
 
 /** No wait is longer than a day. A time further ahead means that the clock was set back, and counts as come. */
-function hasCome(time: number, now: number): boolean {
-  return time <= now || time > now + day;
+function waitUntil(time: number, now: number): number {
+  return time > now + day ? 0 : Math.max(0, time - now);
 }

@@ -28,6 +28,8 @@ export type AttestEvent =
   | "outage"
   | "sent_without_proof"
   | "denied"
+  | "denied_for_now"
+  | "refused"
   | "sent_again";
 
 export interface Options {
@@ -61,3 +63,8 @@ export interface AttestedInit extends RequestInit {
 
 /** `address` is a path that starts with a slash, or a whole URL. A denial is a response with status 403. */
 export type AttestedFetch = (address: string | URL, init?: AttestedInit) => Promise<Response>;
+
+export interface AttestedClient extends AttestedFetch {
+  /** The UUID by which support finds this installation, for a help screen. */
+  installationId(): Promise<string | undefined>;
+}

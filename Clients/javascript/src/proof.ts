@@ -18,6 +18,10 @@ export interface Proof {
 export interface Prover {
   token(timeout: Timeout): Promise<Proof | undefined>;
   assertion(request: AppRequest, timeout: Timeout): Promise<Proof | undefined>;
+  /** For a request that was denied for lack of a proof. Says whether there may be one now. */
+  hurry(): Promise<boolean>;
+  /** The seconds after which there may be a proof, or undefined if waiting will not help. */
+  waitForProof(): number | undefined;
 }
 
 /** The one token that all requests share. */

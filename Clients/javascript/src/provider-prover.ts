@@ -25,5 +25,7 @@ export function providerProver(
   return {
     token: (timeout: Timeout) => tokens.proof(timeout),
     assertion: (_, timeout: Timeout) => tokens.proof(timeout),
+    hurry: async () => true,
+    waitForProof: () => 1,
   };
 }

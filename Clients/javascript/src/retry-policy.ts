@@ -5,7 +5,7 @@ const limit = 2;
 /** If the server asks for a longer wait, the denial goes back to the caller instead. */
 const longestWait = 5;
 
-/** Decides whether one denied request is sent again. That happens once for each kind of advice, and twice at most. */
+/** Decides whether one denied request is sent again. That happens once for each of two kinds of advice at most. */
 export class RetryPolicy {
   private readonly tried = new Set<Advice>();
   private readonly firstSentAt: number;
@@ -19,8 +19,8 @@ export class RetryPolicy {
   }
 
   /** Says whether to send the request again, after the wait that the server has asked for. */
-  async allowsAnother({ isDenied, advice, retryAfter, staleFor }: Outcome): Promise<boolean> {
-    if (!isDenied || !advice || this.tried.has(advice) || this.tried.size >= limit) return false;
+  async allowsAnother({ advice, retryAfter, staleFor }: Outcome): Promise<boolean> {
+    if (!advice || this.tried.has(advice) || this.tried.size >= limit) return false;
     // A proxy's copy of a request that was already served gets one of these two, so they do not show that it was not.
     const mayHaveBeenServed = (advice === "NEW_CHALLENGE" && !this.cameAfter(staleFor)) || advice === "RETRY_LATER";
     if (mayHaveBeenServed && !this.isSafeToRepeat) return false;

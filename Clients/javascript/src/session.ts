@@ -12,7 +12,7 @@ const maxRememberedEndpoints = 256;
 
 /** Sends the app's requests, each with a proof, and again if that can cure a denial. */
 export class Session {
-  private readonly installation: Installation;
+  readonly installation: Installation;
   private readonly base: string;
   /** The methods and paths for which the server has said that a token will not do. */
   private readonly endpointsToSign = new Set<string>();
@@ -59,21 +59,34 @@ export class Session {
     for (;;) {
       const response = await this.attempt(request, init, proof);
       const outcome = outcomeOf(response);
-      if (outcome.isDenied) report("denied");
-      if (!proof) return response;
-      proof.settle(outcome);
+      proof?.settle(outcome);
       if (outcome.advice === "SIGN_REQUEST") this.rememberToSign(request);
+      if (!outcome.isDenied) return response;
+      report("denied");
 
-      const mayRepeat = !isStream(request) && (await untilAborted(retries.allowsAnother(outcome), init.signal));
+      // A request that was denied without a proof was never served, so even a payment may go again.
+      const isCurable = proof ? retries.allowsAnother(outcome) : this.installation.hurry();
+      const mayRepeat = !isStream(request) && (await untilAborted(isCurable, init.signal));
       const next = mayRepeat ? await this.proofFor(request, init) : undefined;
-      if (!next || isNoCure(next, proof, outcome)) {
+      if (!next || (proof && isNoCure(next, proof, outcome))) {
         next?.settle(undefined);
-        return response;
+        return this.finalDenial(response, this.installation.waitAfterDenial(outcome, proof !== undefined));
       }
       discard(response);
       report("sent_again");
       proof = next;
     }
+  }
+
+  /** A denial that may end shortly has `Retry-After`. */
+  private async finalDenial(response: Response, wait: number | undefined): Promise<Response> {
+    this.installation.report(wait === undefined ? "refused" : "denied_for_now");
+    if (wait === undefined || response.headers.has("Retry-After")) return response;
+    const { status, statusText, url } = response;
+    const headers = new Headers(response.headers);
+    headers.set("Retry-After", `${wait}`);
+    const copy = new Response(await response.text(), { status, statusText, headers });
+    return Object.defineProperty(copy, "url", { value: url });
   }
 
   private async attempt(request: AppRequest, init: AttestedInit, proof: Proof | undefined): Promise<Response> {

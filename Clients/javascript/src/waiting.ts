@@ -38,8 +38,8 @@ export class SharedWork<Value> {
   }
 }
 
-export function sleep(seconds: number): Promise<void> {
-  return new Promise((resolve) => systemClock.after(seconds, resolve));
+export function sleep(seconds: number, clock: Clock = systemClock): Promise<void> {
+  return new Promise((resolve) => clock.after(seconds, resolve));
 }
 
 /** Rejects as `fetch` does when the signal aborts. The work goes on. */

@@ -44,7 +44,7 @@ class Run {
     await this.check(step);
   }
 
-  async check({ sent, attested, events, headersOf, are }) {
+  async check({ sent, attested, events, headersOf, are, installationOf }) {
     const { world } = this;
     if (sent) {
       await eventually(() => Object.entries(sent).every(([name, count]) => world.count(name) >= count));
@@ -55,6 +55,10 @@ class Run {
     const keys = world.phone.attestedKeys;
     if (attested) assert.deepEqual({ calls: keys.length, keys: new Set(keys).size }, attested);
     if (events) assert.deepEqual(world.events.slice(-events.length), events);
+    if (installationOf) {
+      const { headers } = world.sent.findLast(({ name }) => name === installationOf);
+      assert.equal(headers.get("App-Attest-Installation"), await this.api.session.installation.id());
+    }
     if (headersOf) {
       const names = [...world.sent.findLast(({ name }) => name === headersOf).headers.keys()];
       assert.deepEqual(
@@ -64,10 +68,12 @@ class Run {
     }
   }
 
-  async send({ send, proof, bytes, safeToRepeat, result }) {
+  async send({ send, proof, bytes, safeToRepeat, result, isTemporary }) {
     const [method, target] = send.split(" ");
     const init = { method, proof, body: bytes && "x".repeat(bytes), isSafeToRepeat: safeToRepeat };
-    assert.equal(await this.api(target, init).then(resultOf, () => "error"), result, send);
+    const response = await this.api(target, init).catch(() => undefined);
+    assert.equal(response ? resultOf(response) : "error", result, send);
+    if (isTemporary !== undefined) assert.equal(response.headers.has("Retry-After"), isTemporary, send);
   }
 
   async carry({ name, cache }, deliver) {

@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import test from "node:test";
 import vm from "node:vm";
 import { capacitorDevice, expoDevice, reactNativeDevice } from "attestd-client";
-import { resultOf, servers, World } from "./world.mjs";
+import { eventually, resultOf, servers, World } from "./world.mjs";
 
 const payment = { method: "POST", body: "10", proof: "assertion" };
 const sha256 = (data) => createHash("sha256").update(data).digest();
@@ -56,14 +56,15 @@ for (const [adapt, namesCauses] of [
     const api = world.launch({ device: adapt(world.phone) });
     const pay = () => api("/pay", payment).then(resultOf);
     world.phone.attestationErrors.push("serverUnavailable");
-    assert.equal(await pay(), "denied");
+    const waiting = pay();
+    await eventually(() => world.events.includes("denied"));
     world.clock.pass(3);
-    assert.equal(await pay(), "verified");
+    assert.equal(await waiting, "verified");
     assert.equal(new Set(world.phone.attestedKeys).size, namesCauses ? 1 : 2);
     world.phone.keys.items.clear();
     world.clock.pass(60);
     const results = [await pay(), await pay(), await pay()];
-    assert.deepEqual(results, namesCauses ? Array(3).fill("verified") : ["denied", "denied", "verified"]);
+    assert.deepEqual(results, namesCauses ? Array(3).fill("verified") : ["denied", "verified", "verified"]);
   });
 }
 
@@ -119,5 +120,6 @@ test("it needs no WebCrypto, URL or Buffer, only a digest", async () => {
   assert.throws(() => index.namespace.attestedFetch(options), /pass digest, such as expo-crypto's/);
   const api = index.namespace.attestedFetch({ ...options, digest: async (data) => sha256(data) });
   assert.equal(resultOf(await api("/pay", payment)), "verified");
-  assert.equal(resultOf(await api("/feed")), "verified");
+  const feed = await (await api("/feed")).json();
+  assert.equal(feed.headers["attestd-subject"], `installation:${await api.installationId()}`);
 });

@@ -113,7 +113,7 @@ export class World {
       onEvent: (event) => this.events.push(event),
     };
     const session = new Session({ ...options, ...changes }, this.clock, timeout);
-    return (address, init) => session.fetch(address, init);
+    return Object.assign((address, init) => session.fetch(address, init), { session });
   }
 
   count(name) {

@@ -14,12 +14,16 @@ public struct AttestEvent: Hashable, Sendable, CustomStringConvertible {
     public static let signingFailed = AttestEvent("signing_failed")
     /// The session has a new token.
     public static let tokenRenewed = AttestEvent("token_renewed")
-    /// No challenge could be had, so a request goes without a proof. If that is denied, tell the user to try later.
+    /// No challenge could be had, so a request goes without a proof.
     public static let outage = AttestEvent("outage")
     /// A request goes without a proof, whatever the cause.
     public static let sentWithoutProof = AttestEvent("sent_without_proof")
     /// The server denied a request.
     public static let denied = AttestEvent("denied")
+    /// A denial goes back to the app, and the same request may succeed shortly.
+    public static let deniedForNow = AttestEvent("denied_for_now")
+    /// A denial goes back to the app, and waiting will not help.
+    public static let refused = AttestEvent("refused")
     /// A denied request goes again, with another proof.
     public static let sentAgain = AttestEvent("sent_again")
 

@@ -23,7 +23,7 @@ public actor Attestor {
         account: String, device: any AttestDevice, storage: any AttestStorage, backend: any AttestBackend,
         onEvent: @escaping @Sendable (AttestEvent) -> Void = { _ in }
     ) {
-        let keeper = KeyKeeper(account: account, device: device, storage: storage, now: { Date() }, report: onEvent)
+        let keeper = KeyKeeper(account: account, device: device, storage: storage, clock: .system, report: onEvent)
         self.init(keeper: keeper, backend: backend)
     }
 
@@ -51,10 +51,27 @@ public actor Attestor {
             let (response, verdict, keyID) = try await attempt(request, transmit: transmit)
             guard let outcome = verdict.map(ProofOutcome.init), outcome.isDenied else { return response }
             keeper.report(.denied)
-            guard let keyID, try await retries.allowAnother(after: outcome) else { return response }
-            if outcome.advice == .newKey, try await key() == keyID { return response }
+            let goesAgain =
+                if let keyID {
+                    try await retries.allowAnother(after: outcome) ? try await hasCure(for: outcome, of: keyID) : false
+                } else {
+                    retries.allowAnotherWithProof() ? try await hurry() : false
+                }
+            guard goesAgain else {
+                let wait = await keeper.waitAfterDenial(outcome, hadProof: keyID != nil)
+                keeper.report(wait == nil ? .refused : .deniedForNow)
+                return response
+            }
             keeper.report(.sentAgain)
         }
+    }
+
+    private func hasCure(for outcome: ProofOutcome, of keyID: String) async throws -> Bool {
+        outcome.advice == .newKey ? try await key() != keyID : true
+    }
+
+    private func hurry() async throws -> Bool {
+        OwnBackend.isBeingCalled ? false : try await keeper.hurry(enrollingWith: backend, timeout: nil)
     }
 
     private func key() async throws -> String? {

@@ -1,6 +1,6 @@
 import Foundation
 
-/// Decides whether one denied request is sent again. That happens once for each kind of advice, and twice at most.
+/// Decides whether one denied request is sent again. That happens once for a missing proof, and once for each of two kinds of advice at most.
 struct RetryPolicy: Sendable {
     private static let limit = 2
     /// If the server asks for a longer wait, the denial goes back to the caller instead.
@@ -10,6 +10,7 @@ struct RetryPolicy: Sendable {
     private let clock: @Sendable () -> TimeInterval
     private let firstSentAt: TimeInterval
     private var tried: Set<Advice> = []
+    private var hasLackedProof = false
 
     /// Make it just before the request is first sent.
     init(isSafeToRepeat: Bool, clock: @escaping @Sendable () -> TimeInterval) {
@@ -28,6 +29,12 @@ struct RetryPolicy: Sendable {
         guard let wait = outcome.retryAfter, (0...Self.longestWait).contains(wait) else { return false }
         try await sleep(seconds: wait)
         return true
+    }
+
+    /// A request that was denied without a proof was never served, so even a payment may go once more.
+    mutating func allowAnotherWithProof() -> Bool {
+        defer { hasLackedProof = true }
+        return !hasLackedProof
     }
 
     /// A proxy's copy of a request that was already served is told to take a new challenge, or to retry later.

@@ -25,7 +25,7 @@ package func escaped(_ text: String, also marked: [Unicode.Scalar] = []) -> Stri
 }
 
 extension Unicode.Scalar {
-    fileprivate var isInvisible: Bool {
+    var isInvisible: Bool {
         switch properties.generalCategory {
         case .control, .format, .lineSeparator, .paragraphSeparator: true
         case .spaceSeparator: self != " "

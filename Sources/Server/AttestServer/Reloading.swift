@@ -43,6 +43,7 @@ extension Server {
         var apps = rules.apps.replacingApps(with: next.apps)
         apps.isInEmergencyShadow = next.isInEmergencyShadow
         apps.tokens = next.tokens
+        apps.logDenials(next.logsDenials)
         // Certificates that are meant for another Redis would not suit the one in use.
         let redisTLS = ignored.contains("redis") ? nil : next.redis?.tls
         let nextRules = Lane.Rules(

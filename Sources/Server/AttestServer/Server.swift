@@ -63,6 +63,7 @@ package final class Server {
             losses: incidents.losses)
         apps.isInEmergencyShadow = configuration.isInEmergencyShadow
         apps.tokens = configuration.tokens
+        apps.logDenials(configuration.logsDenials)
         apps.dataFolder = privateRedis == nil ? nil : configuration.dataFolder
         let rules = Lane.Rules(
             apps: apps, tls: configuration.tls, callers: configuration.callers,

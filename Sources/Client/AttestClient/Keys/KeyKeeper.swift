@@ -4,6 +4,7 @@ import Foundation
 actor KeyKeeper {
     let device: any AttestDevice
     let now: @Sendable () -> Date
+    let sleep: @Sendable (TimeInterval) async throws -> Void
     let report: @Sendable (AttestEvent) -> Void
     private let account: String
     private let storage: any AttestStorage
@@ -12,15 +13,19 @@ actor KeyKeeper {
     var enrolment: SharedWork<Void>?
     /// A key that was enrolled since the launch and has not yet signed.
     var untriedKeyID: String?
+    /// The server has refused the last enrolment for good, as it does for a blocked subject or an old system.
+    var wasRefused = false
+    var lastHurryAt = Date.distantPast
 
     init(
-        account: String, device: any AttestDevice, storage: any AttestStorage, now: @escaping @Sendable () -> Date,
+        account: String, device: any AttestDevice, storage: any AttestStorage, clock: ClientClock,
         report: @escaping @Sendable (AttestEvent) -> Void
     ) {
         self.account = account
         self.device = device
         self.storage = storage
-        self.now = now
+        now = clock.date
+        sleep = { seconds in try await clock.sleep(clock.now() + seconds) }
         self.report = report
     }
 

@@ -15,6 +15,14 @@ struct KeyState: Codable, Equatable {
         var challengeLifetime: TimeInterval?
     }
 
+    enum BackOffCause: String, Codable {
+        /// The backend has named the time.
+        case server
+        /// A call to Apple or to the device has failed.
+        case apple
+        case other
+    }
+
     private static let day: TimeInterval = 86400
     /// Each key costs a call to Apple and raises the device's risk metric. So many may be made without a wait.
     private static let keysWithoutWait = 2
@@ -42,6 +50,7 @@ struct KeyState: Codable, Equatable {
     private var setbacks = 0
     /// The end of the back-off. The name is part of the stored format.
     private var restsUntil = Date.distantPast
+    private var restCause: BackOffCause?
 
     /// Nil for what a later version wrote, which must be left alone. What is damaged counts as nothing.
     init?(stored: Data?) {
@@ -53,10 +62,22 @@ struct KeyState: Codable, Equatable {
         self = (try? JSONDecoder().decode(KeyState.self, from: stored)) ?? self
     }
 
+    var needsKey: Bool {
+        keyID == nil || isReplacementDue
+    }
+
+    /// Where no cause is stored, a back-off that has grown may be Apple's.
+    var backOffCause: BackOffCause {
+        restCause ?? (setbacks > 0 ? .apple : .server)
+    }
+
     func wantsEnrolment(at now: Date) -> Bool {
-        guard keyID == nil || isReplacementDue else { return false }
-        guard Self.hasCome(restsUntil, now) else { return false }
-        return candidate != nil || Self.hasCome(lastKeyMadeAt + waitBeforeNextKey, now)
+        needsKey && waitBeforeEnrolment(at: now) == 0
+    }
+
+    func waitBeforeEnrolment(at now: Date) -> TimeInterval {
+        let forNextKey = candidate == nil ? Self.wait(until: lastKeyMadeAt + waitBeforeNextKey, from: now) : 0
+        return max(Self.wait(until: restsUntil, from: now), forNextKey)
     }
 
     /// Apple would attest such a key, but the server would then refuse it.
@@ -90,13 +111,23 @@ struct KeyState: Codable, Equatable {
         lastKeyMadeAt = now
     }
 
-    /// For as long as the backend has said, or else for longer after each setback.
-    mutating func backOff(for asked: TimeInterval? = nil, from now: Date) {
-        let own =
-            Self.exponentialWait(from: Self.firstBackOff, times: 2, steps: setbacks, upTo: Self.longestBackOff)
-            * .random(in: 0.5...1)
-        if asked == nil { setbacks += 1 }
-        restsUntil = now + min(Self.day, max(1, asked ?? own))
+    /// The backend names whole seconds. The fraction keeps devices that were refused together from returning together.
+    mutating func backOff(asked: TimeInterval, from now: Date) {
+        restCause = .server
+        restsUntil = now + min(Self.day, max(1, asked) + .random(in: 0..<1))
+    }
+
+    /// It is longer after each setback.
+    mutating func backOff(because cause: BackOffCause, from now: Date) {
+        let longest = Self.exponentialWait(
+            from: Self.firstBackOff, times: 2, steps: setbacks, upTo: Self.longestBackOff)
+        setbacks += 1
+        restCause = cause
+        restsUntil = now + longest * .random(in: 0.5...1)
+    }
+
+    mutating func endBackOff() {
+        restsUntil = .distantPast
     }
 
     mutating func countSignature(succeeded: Bool) {
@@ -119,7 +150,7 @@ struct KeyState: Codable, Equatable {
     }
 
     /// No wait is longer than a day. A date further ahead means that the clock was set back, and counts as come.
-    private static func hasCome(_ date: Date, _ now: Date) -> Bool {
-        date <= now || date > now + day
+    private static func wait(until date: Date, from now: Date) -> TimeInterval {
+        date > now + day ? 0 : max(0, date.timeIntervalSince(now))
     }
 }

@@ -84,7 +84,7 @@ public actor AttestedSession {
         // A key is enrolled with one server, so the origin is part of its name.
         let name = "AttestedSession \(baseURL.origin) \(options.account ?? "")"
         let keeper = KeyKeeper(
-            account: name, device: device, storage: storage, now: clock.date, report: options.onEvent)
+            account: name, device: device, storage: storage, clock: clock, report: options.onEvent)
         let identity: @Sendable () async -> [String: String] = {
             var headers = await options.headers()
             headers["App-Attest-Installation"] = await keeper.installation()
@@ -106,7 +106,8 @@ public actor AttestedSession {
     /// Sends a request as `URLSession` does, with a proof if it is for the base URL's origin.
     ///
     /// A denial is a response with status 403. If its cause can be cured, the request is sent again, unless a copy of it
-    /// may have been served. Set `isSafeToRepeat` for a request that has an idempotency key.
+    /// may have been served. Set `isSafeToRepeat` for a request that has an idempotency key. A denial that may end
+    /// shortly has `Retry-After`.
     public func data(for request: URLRequest, proof kind: ProofKind = .token, isSafeToRepeat: Bool = false)
         async throws -> (Data, URLResponse)
     {
@@ -132,6 +133,11 @@ public actor AttestedSession {
         var whole = request
         whole.httpBody = try Data(contentsOf: file, options: .mappedIfSafe)
         return try await data(for: whole, proof: kind, isSafeToRepeat: isSafeToRepeat)
+    }
+
+    /// The UUID by which support finds this installation, for a help screen. It is nil while the keychain is locked.
+    public func installationID() async -> String? {
+        await keeper.installation()
     }
 
     /// Enrols and buys a token, so that the first request need not wait.
@@ -167,7 +173,11 @@ public actor AttestedSession {
                 await abandon(proof)
                 throw error
             }
-            guard let next = try await finish(proof, outcome: ProofOutcome(reply.response)) else { return reply }
+            let outcome = ProofOutcome(reply.response)
+            guard let next = try await finish(proof, outcome: outcome) else {
+                let wait = outcome.isDenied ? await keeper.waitAfterDenial(outcome, hadProof: proof.proof != nil) : nil
+                return (reply.data, wait.flatMap(reply.response.withRetryAfter) ?? reply.response)
+            }
             proof = next
         }
     }

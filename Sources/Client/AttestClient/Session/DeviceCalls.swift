@@ -53,7 +53,9 @@ struct DeviceCalls: EnrolmentServer {
         if let answer = Answer(data, response), let challenge = answer.challenge {
             return (.admitted(challenge: challenge), answer.expiresIn)
         }
-        guard let wait = ProofOutcome(response).retryAfter else { throw URLError(.badServerResponse) }
+        let outcome = ProofOutcome(response)
+        if outcome.isDenied, response.statusCode == 403 { throw AdmissionDenied() }
+        guard let wait = outcome.retryAfter else { throw URLError(.badServerResponse) }
         return (.refused(retryAfter: wait), nil)
     }
 

@@ -80,6 +80,11 @@ actor Prover {
         }
     }
 
+    /// The request has already waited once, so it now allows twice as long from the enrolment's start.
+    func hurry() async throws -> Bool {
+        try await keeper.hurry(enrollingWith: calls, timeout: Timeout(seconds: 2 * timeoutSeconds))
+    }
+
     /// Call it once for each proof. The outcome is nil if there was no response.
     func settle(_ proof: Proof, outcome: ProofOutcome?) async {
         switch proof {

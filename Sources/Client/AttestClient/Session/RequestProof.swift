@@ -61,22 +61,40 @@ extension AttestedSession {
     }
 
     func finish(_ attempt: RequestProof, outcome: ProofOutcome) async throws -> RequestProof? {
-        if outcome.isDenied { keeper.report(.denied) }
-        guard let sent = attempt.proof else { return nil }
-        await prover.settle(sent, outcome: outcome)
+        if let sent = attempt.proof { await prover.settle(sent, outcome: outcome) }
         if outcome.advice == .signRequest { rememberToSign(attempt.request) }
+        guard outcome.isDenied else { return nil }
+        keeper.report(.denied)
 
         var retries = attempt.retries
-        guard attempt.request.httpBodyStream == nil, try await retries.allowAnother(after: outcome) else { return nil }
-        guard let next = try await makeProof(of: attempt.kind, for: attempt.request) else { return nil }
-        if outcome.advice == .newKey, next.keyID == sent.keyID {
-            await prover.settle(next, outcome: nil)
+        guard let next = try await cure(for: attempt, deniedWith: outcome, within: &retries) else {
+            let wait = await keeper.waitAfterDenial(outcome, hadProof: attempt.proof != nil)
+            keeper.report(wait == nil ? .refused : .deniedForNow)
             return nil
         }
         keeper.report(.sentAgain)
         return RequestProof(
             headers: await headers(with: next), request: attempt.request, kind: attempt.kind, proof: next,
             retries: retries)
+    }
+
+    /// The proof with which a denied request goes again, if it may and can.
+    private func cure(for attempt: RequestProof, deniedWith outcome: ProofOutcome, within retries: inout RetryPolicy)
+        async throws -> Prover.Proof?
+    {
+        let canBeSentAgain = attempt.request.httpBodyStream == nil
+        guard let sent = attempt.proof else {
+            // A stream cannot go again, but the app's next request is then served.
+            guard retries.allowAnotherWithProof(), try await prover.hurry(), canBeSentAgain else { return nil }
+            return try await makeProof(of: attempt.kind, for: attempt.request)
+        }
+        guard canBeSentAgain, try await retries.allowAnother(after: outcome) else { return nil }
+        guard let next = try await makeProof(of: attempt.kind, for: attempt.request) else { return nil }
+        if outcome.advice == .newKey, next.keyID == sent.keyID {
+            await prover.settle(next, outcome: nil)
+            return nil
+        }
+        return next
     }
 
     private func makeProof(of kind: ProofKind, for request: URLRequest) async throws -> Prover.Proof? {

@@ -89,3 +89,13 @@ extension URLRequest {
         return next.httpBodyStream == nil ? next : nil
     }
 }
+
+extension HTTPURLResponse {
+    /// Nil if it has that header already.
+    func withRetryAfter(_ seconds: TimeInterval) -> HTTPURLResponse? {
+        guard let url, value(forHTTPHeaderField: "Retry-After") == nil else { return nil }
+        var headers = ["Retry-After": "\(Int(seconds))"]
+        for (name, value) in allHeaderFields { headers["\(name)"] = "\(value)" }
+        return HTTPURLResponse(url: url, statusCode: statusCode, httpVersion: nil, headerFields: headers)
+    }
+}

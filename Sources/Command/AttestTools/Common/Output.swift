@@ -6,7 +6,7 @@ func jsonLine(_ value: some Encodable) throws -> String {
     let encoder = JSONEncoder()
     encoder.keyEncodingStrategy = .convertToSnakeCase
     encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
-    return String(decoding: try encoder.encode(value), as: UTF8.self)
+    return spellingOutInvisibles(inJSON: String(decoding: try encoder.encode(value), as: UTF8.self))
 }
 
 /// Indented, with its columns lined up.

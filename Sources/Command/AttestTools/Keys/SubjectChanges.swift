@@ -4,7 +4,7 @@ import AttestNetworking
 import AttestSupport
 import FoundationEssentials
 
-// The commands that block, exempt and erase. Each says what it leaves alone, since keys usually belong to an account's
+// The commands that block, exempt and erase. Each says how far it has reached, since keys usually belong to an account's
 // installations and not to the account.
 extension ServerClient {
     package func block(_ request: BlockSubjectRequest, asJSON: Bool) throws {
@@ -33,12 +33,10 @@ extension ServerClient {
         }
         let response = try call(KeyRPC.exempt, request)
         let end = response.exemptUntil?.rfc3339
-        let warning = "This does not cover requests that come as one of its installations. Exempt the one that fails:"
-        var text = "\(request.subject.shown) is not exempt."
-        if let end {
-            text = "\(request.subject.shown) is served without a proof until \(end)."
-            text += Self.list(response.installations, under: warning)
-        }
+        let state = end.map { "is served without a proof until \($0)" } ?? "is not exempt"
+        let text =
+            "\(request.subject.shown) \(state)."
+            + Self.list(response.installations, under: "That holds for its installations too:")
         Console.output.write(asJSON ? try jsonLine(Summary(exempt: end != nil, exemptUntil: end)) : text)
     }
 

@@ -13,13 +13,13 @@ struct SubjectReport {
     func text(at now: Date) -> String {
         let rollout =
             switch facts.cohort {
-            case .enforced: "enforced: a request without a verified proof is denied"
-            case .shadow: "admitted, in shadow mode: only a revoked key is denied"
-            case .notAdmitted: "not yet admitted: cannot enrol a key, and only a revoked key is denied"
+            case .enforced: "enforced: a request without a verified proof is denied, unless its action is held back"
+            case .shadow: "admitted, in shadow mode: only a revocation or a block denies"
+            case .notAdmitted: "not yet admitted: cannot enrol a key, and only a revocation or a block denies"
             }
         let sections = [
             "\(quoted(subject.bytes, limit: 256)) in \(escaped(app))\n\n" + exemption + conclusion(at: now),
-            "Rollout\n  Bucket \(facts.bucket), \(rollout).", "Keys\n" + keyTable(at: now),
+            "Rollout\n  This subject is \(rollout).", "Keys\n" + keyTable(at: now),
             "Failures of the past week, newest first\n" + failureTable,
         ]
         let links = [
@@ -47,25 +47,34 @@ struct SubjectReport {
         let lastSuccess = facts.keys.flatMap { [$0.lastUsedAt, $0.attestedAt] }.compactMap { $0 }.max()
         // A key's last use is kept to the second, so within that second the order is not known.
         if let failure = facts.failures.first, failure.at >= lastSuccess ?? .distantPast {
-            let proof = [.attest: "An enrolment", .token: "A token"][failure.call] ?? "An assertion"
+            let proofs: [CallKind: String] = [.attest: "An enrolment", .token: "A token", .evaluate: "A request"]
+            let place = installation(of: failure).map { " on \($0)" } ?? ""
             return """
-                \(proof) failed \(ago(failure.at, now)) with \
+                \(proofs[failure.call] ?? "An assertion")\(place) failed \(ago(failure.at, now)) with \
                 \(failure.verdict.reason.name), and was \(failure.verdict.allow ? "allowed anyway" : "denied").
                 \(failure.verdict.reason.explanation)
                 Detail: \(escaped(failure.verdict.detail))
                 """
         }
+        if facts.keys.isEmpty, !facts.links.installations.isEmpty {
+            return "No failure is recorded for this account or its installations. Its keys belong to those."
+        }
         if facts.keys.isEmpty {
-            return "No key is enrolled, and no proof has failed in the past week.\n"
+            return "No key is enrolled, and no failure is recorded for the past week.\n"
                 + (facts.cohort == .notAdmitted
                     ? "The rollout has not reached this subject."
-                    : "The app has not tried or has no App Attest, or the backend spells the subject differently.")
+                    : "Check the spelling. An outage leaves no record, and a flood can push records out.")
         }
         guard facts.keys.contains(where: { !$0.isRevoked }) else {
             return "Every key is revoked. The app must enrol a new one."
         }
-        guard let lastSuccess else { return "Nothing has failed, and no key has been used since its import." }
-        return "The latest proof was verified \(ago(lastSuccess, now)), and none has failed since."
+        guard let lastSuccess else { return "No failure is recorded, and no key has been used since its import." }
+        return "A key was last used \(ago(lastSuccess, now)), and no failure is recorded since."
+    }
+
+    /// Nil for a failure of the subject itself.
+    private func installation(of failure: PastFailure) -> String? {
+        failure.subject.flatMap { $0 == subject ? nil : escaped($0.text) }
     }
 
     private func keyTable(at now: Date) -> String {
@@ -87,10 +96,12 @@ struct SubjectReport {
                 failure.at.rfc3339, failure.call.rawValue, failure.keyID.map { "\("\($0)".prefix(8))..." } ?? "-",
                 failure.verdict.reason.name, failure.verdict.allow ? "allowed" : "denied",
                 failure.labels.action.nonEmpty.map { escaped($0) } ?? "-",
-                failure.labels.clientVersion.nonEmpty.map { escaped($0) } ?? "-",
+                failure.labels.clientVersion.nonEmpty.map { escaped($0) } ?? "-", "\(failure.repeats)",
+                installation(of: failure) ?? "-",
             ]
         }
-        return table([["TIME", "CALL", "KEY", "REASON", "RESULT", "ACTION", "APP VERSION"]] + rows)
+        return table(
+            [["TIME", "CALL", "KEY", "REASON", "RESULT", "ACTION", "APP VERSION", "TIMES", "INSTALLATION"]] + rows)
     }
 
     private func ago(_ date: Date, _ now: Date) -> String {
@@ -128,6 +139,8 @@ extension SubjectReport {
         let advice: String
         let action: String?
         let clientVersion: String?
+        let subject: String?
+        let repeats: UInt32
     }
 
     var json: String {
@@ -136,8 +149,8 @@ extension SubjectReport {
                 FailureJSON(
                     at: $0.at.preciseRFC3339, call: $0.call.rawValue, keyId: $0.keyID?.description,
                     reason: $0.verdict.reason.name, allow: $0.verdict.allow, detail: $0.verdict.detail,
-                    advice: $0.verdict.reason.advice.name, action: $0.labels.action.nonEmpty,
-                    clientVersion: $0.labels.clientVersion.nonEmpty)
+                    advice: $0.verdict.advice.name, action: $0.labels.action.nonEmpty,
+                    clientVersion: $0.labels.clientVersion.nonEmpty, subject: $0.subject?.text, repeats: $0.repeats)
             }
             return try jsonLine(
                 ReportJSON(

@@ -26,7 +26,8 @@ extension Readiness {
     fileprivate var text: String {
         let rows = actions.map { action in
             [
-                action.name.isEmpty ? "(none)" : escaped(action.name), action.mainReason?.name ?? "-",
+                action.name.isEmpty ? "(routes without an action)" : escaped(action.name),
+                action.mainReason?.name ?? "-",
                 grouped(Int(action.requests)), "\(fixed(100 * action.share, decimals: 2))%",
             ]
         }

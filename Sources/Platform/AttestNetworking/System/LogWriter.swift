@@ -23,6 +23,8 @@ package final class LogWriter: Sendable {
 
     /// Some thousands of lines, which covers a restart of a log collector.
     private static let maxBacklogBytes = 1 << 20
+    /// A pipe holds 64 KiB.
+    private static let mostUnreadBytes = 40 * 1024
     private static let microsecondsBetweenAttempts: UInt32 = 100_000
 
     private let descriptor: Int32
@@ -35,6 +37,11 @@ package final class LogWriter: Sendable {
 
     package var progress: Progress {
         state.withLock { $0.progress }
+    }
+
+    /// False once so much is unread that further lines might fill a pipe or a socket.
+    package var isReaderKeepingUp: Bool {
+        state.withLock { $0.backlogBytes } + bytesInKernel < Self.mostUnreadBytes
     }
 
     /// Blocks until all lines so far are written, and returns false if `limit` passes first.
@@ -59,6 +66,16 @@ package final class LogWriter: Sendable {
                 queue.async { self.writeBacklog() }
             }
         }
+    }
+
+    /// It is 0 for a file, which has no reader to wait for.
+    private var bytesInKernel: Int {
+        var status = stat()
+        var count: Int32 = 0
+        fstat(descriptor, &status)
+        let isPipe = status.st_mode & S_IFMT == S_IFIFO
+        _ = ioctl(descriptor, UInt(isPipe ? FIONREAD : TIOCOUTQ), &count)
+        return Int(count)
     }
 
     private func writeBacklog() {

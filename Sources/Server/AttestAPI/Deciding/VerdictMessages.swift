@@ -33,7 +33,7 @@ extension Arena {
             $0.allow = verdict.allow ? 1 : 0
             $0.reason = Attestd__V1__Reason(verdict.reason.rawValue)
             $0.detail = bytes(verdict.detail)
-            $0.client_action = Attestd__V1__ClientAction(verdict.reason.advice.rawValue)
+            $0.client_action = Attestd__V1__ClientAction(verdict.advice.rawValue)
             $0.retry_after = duration(verdict.retryAfter)
         }
     }

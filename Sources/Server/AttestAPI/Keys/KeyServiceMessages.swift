@@ -41,10 +41,11 @@ extension Explanation: WireMessage {
         self = try Attestd__V1__ExplainSubjectResponse.decode(bytes) { (wire) throws(CallFailure) in
             let failures = try elements(wire.n_failures, wire.failures).map { (failure) throws(CallFailure) in
                 PastFailure(
-                    at: failure.at?.pointee.date ?? .distantPast,
+                    of: try? Subject(failure.subject), at: failure.at?.pointee.date ?? .distantPast,
                     call: CallKind(rawValue: failure.call.name) ?? .assert,
                     keyID: try? KeyID(failure.key_id), verdict: try Verdict(failure.verdict),
-                    labels: RequestLabels(action: failure.action, clientVersion: failure.client_version))
+                    labels: RequestLabels(action: failure.action, clientVersion: failure.client_version),
+                    repeats: max(1, failure.repeats))
             }
             let unenforced: Cohort = wire.admitted != 0 ? .shadow : .notAdmitted
             var explanation = Explanation(
@@ -80,6 +81,8 @@ extension Explanation: WireMessage {
                         $0.verdict = arena.verdict(failure.verdict)
                         $0.action = arena.bytes(failure.labels.action)
                         $0.client_version = arena.bytes(failure.labels.clientVersion)
+                        $0.subject = arena.bytes(failure.subject?.bytes ?? [])
+                        $0.repeats = failure.repeats
                     }
                 })
         }

@@ -82,9 +82,6 @@ package struct AppHeaders: Equatable, Sendable {
         let value: [UInt8]
     }
 
-    private static let uuidLength = 36
-    private static let subjectPrefix = Array("installation:".utf8)
-
     package var installation: [UInt8] = []
     package var assertion: [UInt8] = []
     package var keyID: [UInt8] = []
@@ -148,15 +145,8 @@ package struct AppHeaders: Equatable, Sendable {
         unsupported[...].equals("1")
     }
 
-    /// `installation:` and the UUID in lower case, or nil if the header is no UUID.
     package var installationSubject: Subject? {
-        guard installation.count == Self.uuidLength else { return nil }
-        for (position, byte) in installation.enumerated() {
-            let isHyphen = position == 8 || position == 13 || position == 18 || position == 23
-            guard isHyphen ? byte == UInt8(ascii: "-") : byte.isHexDigit else { return nil }
-        }
-        let hasCapitals = installation.contains { $0.isUppercaseLetter }
-        return Subject(stored: Self.subjectPrefix + (hasCapitals ? installation.map(\.lowercased) : installation))
+        Subject(installation: installation)
     }
 }
 

@@ -36,7 +36,7 @@ package struct CheckResponse: Equatable, Sendable {
         self.verdict = verdict
         self.subject = subject
         answer = verdict.allow ? nil : .denial
-        advice = verdict.reason.advice
+        advice = verdict.advice
         retryAfter = verdict.retryAfter
     }
 

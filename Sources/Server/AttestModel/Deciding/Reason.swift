@@ -141,7 +141,10 @@ extension Reason {
         case .tokenInvalid: "The token had expired, or was not this user's. The app should get another."
         case .assertionRequired: "The app sent a token where only a signed request will do."
         case .bodyUnseen: "The gateway did not show attestd the request's body. The user did nothing wrong."
-        case .noProof, .unsupported: "The app sent no proof."
+        case .noProof:
+            "The app sent no proof. An old version must be updated. A current one has yet to enrol, so it should try again in a minute."
+        case .unsupported:
+            "The app says that its device has no App Attest. If the user is honest, exempt them."
         case .notAdmitted: "The rollout has not reached this subject."
         case .subjectBlocked: "An operator has blocked this user. The audit log says who and why."
         case .rateLimited: "The key or its tokens made more requests than are allowed. A token may have been copied."

@@ -27,6 +27,11 @@ package struct Verdict: Equatable, Sendable {
             retryAfter: retryAfter)
     }
 
+    /// A missing proof has no advice of its own, and comes with a wait while no device can enrol.
+    package var advice: Advice {
+        reason == .noProof && retryAfter != nil ? .retryLater : reason.advice
+    }
+
     package var isVerified: Bool {
         reason == .ok
     }

@@ -2,14 +2,23 @@ package import AttestVerifier
 package import FoundationEssentials
 
 package struct PastFailure: Equatable, Sendable {
+    /// The subject that was asked about, or one of its installations. Nil if the server did not say.
+    package let subject: Subject?
     package let at: Date
     package let call: CallKind
     /// Nil if the device sent something else in its place.
     package let keyID: KeyID?
     package let verdict: Verdict
     package let labels: RequestLabels
+    /// Requests without a proof that are denied in a row, for one action, are one failure.
+    package let repeats: UInt32
 
-    package init(at: Date, call: CallKind, keyID: KeyID?, verdict: Verdict, labels: RequestLabels = .none) {
+    package init(
+        of subject: Subject?, at: Date, call: CallKind, keyID: KeyID?, verdict: Verdict, labels: RequestLabels = .none,
+        repeats: UInt32 = 1
+    ) {
+        self.subject = subject
+        self.repeats = repeats
         self.labels = labels
         self.at = at
         self.call = call
@@ -36,6 +45,10 @@ package struct Explanation: Equatable, Sendable {
         self.cohort = cohort
         self.keys = keys
         self.failures = failures
+    }
+
+    package var isUnknown: Bool {
+        keys.isEmpty && failures.isEmpty && block == nil && exemptUntil == nil && links == SubjectLinks()
     }
 }
 

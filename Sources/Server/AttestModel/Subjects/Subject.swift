@@ -34,3 +34,19 @@ package struct Subject: Hashable, Sendable {
         self.bytes = bytes
     }
 }
+
+extension Subject {
+    private static let uuidLength = 36
+    private static let installationPrefix = Array("installation:".utf8)
+
+    /// `installation:` and the UUID in lower case, or nil if the text is no UUID.
+    package init?(installation uuid: [UInt8]) {
+        guard uuid.count == Self.uuidLength else { return nil }
+        for (position, byte) in uuid.enumerated() {
+            let isHyphen = position == 8 || position == 13 || position == 18 || position == 23
+            guard isHyphen ? byte == UInt8(ascii: "-") : byte.isHexDigit else { return nil }
+        }
+        let hasCapitals = uuid.contains { $0.isUppercaseLetter }
+        self.init(stored: Self.installationPrefix + (hasCapitals ? uuid.map(\.lowercased) : uuid))
+    }
+}

@@ -36,6 +36,7 @@ package struct Configuration: Sendable {
     var allowsAnonymous = false
     var isInEmergencyShadow = false
     var watchesFiles = false
+    var logsDenials = false
     /// For the whole server.
     var limits = ServerLimits()
 
@@ -67,7 +68,7 @@ package struct Configuration: Sendable {
             allowing: [
                 "listen", "metrics_listen", "workers", "data_dir", "redis", "tls", "callers", "allow_anonymous",
                 "max_connections", "max_connection_age", "emergency_shadow", "watch_files", "http_listen", "tokens",
-                "loops", "vector_signatures", "api_listen", "apps",
+                "loops", "vector_signatures", "api_listen", "log_denials", "apps",
             ])
         listen = try section["listen"]?.endpoint() ?? listen
         httpListen = try section["http_listen"]?.endpoint()
@@ -84,6 +85,7 @@ package struct Configuration: Sendable {
             ?? limits.connectionAge
         isInEmergencyShadow = try section["emergency_shadow"]?.flag() ?? isInEmergencyShadow
         watchesFiles = try section["watch_files"]?.flag() ?? watchesFiles
+        logsDenials = try section["log_denials"]?.flag() ?? logsDenials
         tokens = try section.group("tokens").map(Self.readTokens)
         try readApps(section.required("apps"))
         try readAccess(from: section)

@@ -15,6 +15,7 @@ package struct ConsoleFile: Sendable {
         "/format.js": ConsoleFile(script: PackageResources.format_js),
         "/chart.js": ConsoleFile(script: PackageResources.chart_js),
         "/overview.js": ConsoleFile(script: PackageResources.overview_js),
+        "/readiness.js": ConsoleFile(script: PackageResources.readiness_js),
         "/rollout.js": ConsoleFile(script: PackageResources.rollout_js),
         "/user.js": ConsoleFile(script: PackageResources.user_js),
         "/lists.js": ConsoleFile(script: PackageResources.lists_js),

@@ -102,6 +102,10 @@ struct Metrics {
         for app in apps.map(\.key) {
             page.add(lanes.compactMap { $0.apps[app]?.activity.droppedFailures }.reduce(0, +), ["app": app])
         }
+        page.begin("counter", "attestd_unlogged_denials_total", "Lines of log_denials that were dropped.")
+        for app in apps.map(\.key) {
+            page.add(lanes.compactMap { $0.apps[app]?.activity.unloggedDenials }.reduce(0, +), ["app": app])
+        }
         page.begin("gauge", "attestd_recent_revocations", "Keys and subjects whose tokens this server refuses.")
         page.add(lanes[0].revocationCount)
         let refreshes = apps.map { ($0, $1.activity) }.filter { $1.refreshBacklog != nil }

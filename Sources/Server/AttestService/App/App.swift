@@ -31,7 +31,8 @@ final class App {
         let keptFailures = old?.settings.environment == settings.environment ? old?.decider.failures : nil
         let failures = keptFailures ?? FailureLog(store: stores.failures, tally: tally, clock: lane.clock)
         decider = Decider(
-            policies: policies, exemptions: stores.exemptions, tally: tally, failures: failures, clock: lane.clock)
+            of: settings.name, policies: policies, exemptions: stores.exemptions, tally: tally, failures: failures,
+            on: lane)
 
         challenges = ChallengeIssuer(
             rules: rules, stores: stores, policies: policies, tally: tally, on: lane, succeeding: old?.challenges)

@@ -42,6 +42,8 @@ package struct ServerState: Sendable {
         // An authority remembers the tokens that it has checked, so it stays unless its keys or issuer change.
         didSet { if tokens == oldValue { tokens = oldValue } }
     }
+    /// Nil without `log_denials`.
+    private(set) var denials: DenialLog?
     /// Nil unless Redis is the private one.
     package var dataFolder: String?
     let prefix: String
@@ -71,6 +73,10 @@ package struct ServerState: Sendable {
         let first = replacingApps(with: settings)
         entries = first.entries
         issuerKeys = first.issuerKeys
+    }
+
+    package mutating func logDenials(_ isWanted: Bool) {
+        denials = isWanted ? denials ?? DenialLog(in: log) : nil
     }
 
     /// An app that stays keeps the policy that is known for it.

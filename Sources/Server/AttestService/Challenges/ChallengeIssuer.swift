@@ -7,8 +7,8 @@ import FoundationEssentials
 /// Issues one app's challenges on one lane: reusable ones from memory, and one-time ones within their limits.
 final class ChallengeIssuer {
     private static let waitWhilePaused = Duration.seconds(300)
-    /// The next token is only milliseconds away, but everyone who was refused would return for it at once.
-    private static let waitWhenBudgetIsExhausted = Duration.seconds(10)
+    /// The policy may change meanwhile. With its jitter, this is half an hour at most.
+    private static let longestWait = Duration.seconds(900)
 
     let overbooking: OverbookingKeeper
     private let limiter: MinuteLimiter
@@ -151,7 +151,8 @@ final class ChallengeIssuer {
     {
         // An emergency lifts denials. It does not let the file's policy decide who enrols.
         guard policies.own.hasBeenRead else { throw StoreUnavailable("the app's policy has not been read") }
-        let (admission, wait) = try await admit(subject, in: cohort, under: policy)
+        let (admission, leastWait) = try await admit(subject, in: cohort, under: policy)
+        let wait = min(leastWait, Self.longestWait)
         tally.activity.admissions[admission, default: 0] += 1
         if admission == .budgetExhausted { overbooking.countRefusal() }
         switch admission {
@@ -183,17 +184,15 @@ final class ChallengeIssuer {
         return switch refusal {
         case nil: (.admitted, .zero)
         case .subjectLimited(let wait): (.subjectLimited, wait)
-        case .budgetExhausted(let wait): (.budgetExhausted, max(wait, Self.waitWhenBudgetIsExhausted))
+        case .budgetExhausted(let wait): (.budgetExhausted, wait)
         }
     }
 
-    /// The time until the ramp should admit the subject. It is half an hour at most, since the policy may change.
+    /// The time until the ramp should admit the subject.
     private func waitForRamp(of policy: Policy, toReach subject: Subject) -> Duration {
-        let longest = 1800.0
         let neededPercent = Double(rolloutBucket(of: subject, inApp: settings.name) + 1) / 100
-        guard let ramp = policy.ramp, neededPercent <= ramp.targetPercent else { return .seconds(longest) }
+        guard let ramp = policy.ramp, neededPercent <= ramp.targetPercent else { return Self.longestWait }
         let share = (neededPercent - policy.admitPercent) / (ramp.targetPercent - policy.admitPercent)
-        let seconds = share * ramp.endsAt.timeIntervalSince(clock.now)
-        return .seconds(min(longest, max(1, seconds)))
+        return .seconds(max(1, share * ramp.endsAt.timeIntervalSince(clock.now)))
     }
 }

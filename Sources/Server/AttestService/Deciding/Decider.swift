@@ -1,5 +1,6 @@
 import AttestModel
 import AttestNetworking
+import AttestRedis
 import AttestStore
 import AttestSupport
 import FoundationEssentials
@@ -8,9 +9,8 @@ import FoundationEssentials
 final class Decider {
     typealias Completion = (Result<Verdict, CallFailure>) -> Void
 
-    /// A proof that has failed, and whose history it belongs to.
+    /// A proof that has failed, and which of its subject's histories it belongs to.
     struct FailedProof {
-        let subject: Subject
         /// As the device spelled it.
         let keyID: [UInt8]
         let group: FailureStore.Group
@@ -23,16 +23,21 @@ final class Decider {
 
     let tally: Tally
     let failures: FailureLog
+    private let app: String
     private let policies: AppPolicies
     private let exemptions: ExemptionStore
-    private let clock: WallClock
+    private let lane: LaneContext
 
-    init(policies: AppPolicies, exemptions: ExemptionStore, tally: Tally, failures: FailureLog, clock: WallClock) {
-        self.clock = clock
+    init(
+        of app: String, policies: AppPolicies, exemptions: ExemptionStore, tally: Tally, failures: FailureLog,
+        on lane: LaneContext
+    ) {
+        self.app = app
         self.policies = policies
         self.exemptions = exemptions
         self.tally = tally
         self.failures = failures
+        self.lane = lane
     }
 
     func verified(in scope: RequestScope) -> Verdict {
@@ -47,62 +52,75 @@ final class Decider {
     func decide(
         _ failure: Unverified, of failed: FailedProof? = nil, in scope: RequestScope, completion: @escaping Completion
     ) {
-        func conclude(given standing: Standing) {
+        func conclude(given standing: Standing, redisIsAway: Bool) {
+            let failure = redisIsAway && failure.reason == .noProof ? .noProofInOutage : failure
             completion(
                 Result { () throws(CallFailure) in try verdict(for: failure, of: failed, in: scope, given: standing) })
         }
-        guard let subject = scope.subject, failure.dependsOnStanding else { return conclude(given: .ordinary) }
-        let standing = exemptions.standing(of: subject.tag)
-        // If Redis does not answer, the policy alone decides.
-        standing.whenSettled { conclude(given: (try? standing.current()) ?? .ordinary) }
+        guard let subject = scope.subject, failure.dependsOnStanding else {
+            return conclude(given: .ordinary, redisIsAway: !lane.redis.isConnected)
+        }
+        let read = exemptions.standing(of: subject.tag)
+        read.whenSettled {
+            switch read.outcome {
+            case .success(let standing): conclude(given: standing, redisIsAway: false)
+            // Without an answer, the policy alone decides.
+            case .failure(let outage): conclude(given: .ordinary, redisIsAway: !outage.isUnreadableRecord)
+            }
+        }
     }
 
-    /// Decides from memory. A proof's failure is also kept for support.
+    /// Decides from memory. The failure is also kept for support.
     func verdict(
         for failure: Unverified, of failed: FailedProof? = nil, in scope: RequestScope,
         given standing: Standing = .ordinary
     ) throws(CallFailure) -> Verdict {
-        let (reason, detail, wait) = try Self.describe(standing == .blocked ? .subjectBlocked : failure)
         let policy = policies.policy(in: scope)
         let cohort = policies.cohort(of: scope.subject, under: policy)
         let isSpared = policies.isInEmergencyShadow || standing == .exempt
-        let allow = policy.allows(reason, in: isSpared ? .shadow : cohort)
-        count(reason, in: scope, cohort: cohort, isDenied: !allow)
-        guard reason != .overloaded else {
-            let waits = Verdict.waitsInOverload
-            return .overloaded(allow: allow, retryAfter: waits[Int(Moment.now.noise) % waits.count])
+        var verdict = try judge(standing == .blocked ? .subjectBlocked : failure) { reason in
+            policy.allows(reason, in: isSpared ? .shadow : cohort)
         }
-
-        var verdict = Verdict(reason: reason, allow: allow, detail: detail, retryAfter: wait.map(jittered))
-        if case .storeChanged(let at) = failure {
-            verdict.staleFor = max(.zero, .seconds(clock.now.timeIntervalSince(at)) - Self.timeToHearOfAnEnd)
+        count(verdict.reason, in: scope, cohort: cohort, isDenied: !verdict.allow)
+        if !verdict.allow, lane.server.denials?.write(verdict, of: failed, in: scope, ofApp: app) == false {
+            tally.activity.unloggedDenials += 1
         }
-        guard let failed else { return verdict }
         failures.note(verdict, of: failed, in: scope)
         // Clients re-encode queries, so the caller is told what was checked. A query may hold secrets, so that is not kept.
-        if reason == .signatureInvalid, case .request(let request) = failed.signedContent {
+        if verdict.reason == .signatureInvalid, case .request(let request) = failed?.signedContent {
             verdict.detail += "; checked as \(quoted(request.method, limit: 16)) \(quoted(request.path, limit: 512))"
         }
         return verdict
     }
 
-    private static func describe(_ failure: Unverified) throws(CallFailure) -> (Reason, String, wait: Duration?) {
+    private func judge(_ failure: Unverified, by allows: (Reason) -> Bool) throws(CallFailure) -> Verdict {
+        func verdict(_ reason: Reason, _ detail: String, wait: Duration? = nil) -> Verdict {
+            Verdict(reason: reason, allow: allows(reason), detail: detail, retryAfter: wait.map(jittered))
+        }
         switch failure {
         case .refused(let reason, let detail):
-            return (reason, detail, nil)
+            return verdict(reason, detail)
         case .rateLimited(let what, let perMinute, let wait):
-            return (.rateLimited, "rate of \(what): expected at most \(perMinute) a minute, saw more", wait)
+            return verdict(
+                .rateLimited, "rate of \(what): expected at most \(perMinute) a minute, saw more", wait: wait)
         case .outage(let outage):
-            return (.storeUnavailable, "Redis is unavailable: \(outage)", waitInOutage)
+            return verdict(.storeUnavailable, "Redis is unavailable: \(outage)", wait: Self.waitInOutage)
+        case .noProofInOutage:
+            let allow = allows(.storeUnavailable)
+            let detail = "proof: expected an assertion, saw none while Redis is away"
+            return Verdict(
+                reason: .noProof, allow: allow, detail: detail, retryAfter: allow ? nil : jittered(Self.waitInOutage))
         case .storeChanged(let at):
-            return (
-                .storeChanged, "challenge: expected one from after \(at.rfc3339), when Redis changed, saw an older one",
-                nil
-            )
+            var stale = verdict(
+                .storeChanged, "challenge: expected one from after \(at.rfc3339), when Redis changed, saw an older one")
+            stale.staleFor = max(.zero, .seconds(lane.clock.now.timeIntervalSince(at)) - Self.timeToHearOfAnEnd)
+            return stale
         case .issuerUnavailable(let provider):
-            return (.storeUnavailable, "the keys of provider \(quoted(provider)) have not yet been read", waitInOutage)
+            let detail = "the keys of provider \(quoted(provider)) have not yet been read"
+            return verdict(.storeUnavailable, detail, wait: Self.waitInOutage)
         case .overloaded:
-            return (.overloaded, "", nil)
+            let waits = Verdict.waitsInOverload
+            return .overloaded(allow: allows(.overloaded), retryAfter: waits[Int(Moment.now.noise) % waits.count])
         case .abandoned:
             throw .abandoned
         }
@@ -118,7 +136,7 @@ final class Decider {
 
 extension Decider.FailedProof {
     init(proof: Proof, group: FailureStore.Group) {
-        self.init(subject: proof.subject, keyID: proof.keyID, group: group, signedContent: proof.signedContent)
+        self.init(keyID: proof.keyID, group: group, signedContent: proof.signedContent)
     }
 }
 

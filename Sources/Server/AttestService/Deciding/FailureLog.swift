@@ -4,7 +4,7 @@ import AttestStore
 import AttestVerifier
 import FoundationEssentials
 
-/// One app's failed proofs on one lane. Calls only note them in memory; `flush` passes them on to Redis.
+/// One app's failed proofs and denials on one lane. Calls only note them in memory; `flush` passes them on to Redis.
 final class FailureLog {
     private struct Entry {
         let at: Date
@@ -12,6 +12,12 @@ final class FailureLog {
         let keyID: [UInt8]
         let verdict: Verdict
         let labels: RequestLabels
+        var repeats: UInt32 = 1
+
+        func isRepeat(of earlier: Entry) -> Bool {
+            call == .evaluate && earlier.call == .evaluate && verdict.reason == earlier.verdict.reason
+                && labels.action == earlier.labels.action
+        }
     }
 
     /// The subjects of each group that are noted between two flushes. It bounds the work that junk can give Redis.
@@ -30,18 +36,25 @@ final class FailureLog {
         self.tally = tally
     }
 
-    func note(_ verdict: Verdict, of proof: Decider.FailedProof, in scope: RequestScope) {
-        let group = proof.group
-        let entryCount = unsent[group]?[proof.subject]?.count ?? 0
-        let hasRoomForSubject = (unsent[group]?.count ?? 0) < Self.maxSubjects
-        guard entryCount > 0 || hasRoomForSubject else {
+    /// `proof` is nil where nothing shows that the subject has a key.
+    func note(_ verdict: Verdict, of proof: Decider.FailedProof?, in scope: RequestScope) {
+        guard let subject = scope.subject, Self.isWorthKeeping(verdict, of: proof, in: scope) else { return }
+        let group = proof?.group ?? .strangers
+        let last = unsent[group]?[subject]?.last
+        guard last != nil || (unsent[group]?.count ?? 0) < Self.maxSubjects else {
             tally.activity.droppedFailures += 1
             return
         }
-        if entryCount == FailureStore.keptForEachSubject { unsent[group]?[proof.subject]?.removeFirst() }
-        let keyID = proof.keyID.count <= Self.maxKeyIDLength ? proof.keyID : []
-        let entry = Entry(at: clock.now, call: scope.call, keyID: keyID, verdict: verdict, labels: scope.labels)
-        unsent[group, default: [:]][proof.subject, default: []].append(entry)
+        let keyID = proof.map { $0.keyID.count <= Self.maxKeyIDLength ? $0.keyID : [] } ?? []
+        var entry = Entry(at: clock.now, call: scope.call, keyID: keyID, verdict: verdict, labels: scope.labels)
+        let lastWithKey = unsent[.keyHolders]?[subject]?.last?.at ?? .distantPast
+        if let last, entry.isRepeat(of: last), lastWithKey < last.at {
+            entry.repeats = last.repeats + (last.repeats < .max ? 1 : 0)
+            unsent[group]?[subject]?.removeLast()
+        } else if unsent[group]?[subject]?.count == FailureStore.keptForEachSubject {
+            unsent[group]?[subject]?.removeFirst()
+        }
+        unsent[group, default: [:]][subject, default: []].append(entry)
     }
 
     /// While Redis is known to be down, failures wait.
@@ -58,14 +71,15 @@ final class FailureLog {
         }
     }
 
-    func recent(of subject: Subject) async throws(StoreUnavailable) -> [PastFailure] {
-        try await store.recent(of: subject).compactMap { stored in
+    /// The latest of all these subjects, newest first.
+    func recent(of subjects: [Subject]) async throws(StoreUnavailable) -> [PastFailure] {
+        try await store.recent(of: subjects).compactMap { subject, stored in
             guard let reason = Reason(rawValue: UInt32(stored.reason)) else { return nil }
+            let verdict = Verdict(
+                reason: reason, allow: stored.wasAllowed, detail: stored.detail, retryAfter: stored.retryAfter)
             return PastFailure(
-                at: stored.at, call: stored.call, keyID: stored.keyID,
-                verdict: Verdict(
-                    reason: reason, allow: stored.wasAllowed, detail: stored.detail, retryAfter: stored.retryAfter),
-                labels: stored.labels)
+                of: subject, at: stored.at, call: stored.call, keyID: stored.keyID, verdict: verdict,
+                labels: stored.labels, repeats: stored.repeats)
         }
     }
 
@@ -74,10 +88,20 @@ final class FailureLog {
         try await store.erase(of: subject)
     }
 
+    /// An outage or an overload says nothing of a subject, unless it has met one of its assertions or enrolments.
+    private static func isWorthKeeping(_ verdict: Verdict, of proof: Decider.FailedProof?, in scope: RequestScope)
+        -> Bool
+    {
+        guard verdict.reason != .overloaded else { return false }
+        guard scope.call == .evaluate else { return proof != nil || !verdict.reason.isOutage }
+        return !verdict.allow && verdict.advice != .retryLater
+    }
+
     private static func stored(_ entry: Entry) -> StoredFailure {
         StoredFailure(
             at: entry.at, call: entry.call, reason: UInt8(entry.verdict.reason.rawValue),
             wasAllowed: entry.verdict.allow, retryAfter: entry.verdict.retryAfter,
-            keyID: try? KeyID(base64: entry.keyID), detail: entry.verdict.detail, labels: entry.labels)
+            keyID: try? KeyID(base64: entry.keyID), detail: entry.verdict.detail, labels: entry.labels,
+            repeats: entry.repeats)
     }
 }

@@ -9,6 +9,8 @@ enum Unverified: Error {
     case refused(Reason, detail: String)
     case rateLimited(of: String, perMinute: UInt32, wait: Duration)
     case outage(StoreUnavailable)
+    /// There is no proof, and the device could not have enrolled, because Redis is away.
+    case noProofInOutage
     /// The signature holds, and the challenge's era ended at that time.
     case storeChanged(at: Date)
     /// The provider's keys have never been read.
@@ -32,7 +34,7 @@ enum Unverified: Error {
         switch self {
         case .refused(let reason, _): reason != .keyRevoked && reason != .subjectBlocked
         case .rateLimited, .storeChanged, .issuerUnavailable: true
-        case .outage, .overloaded, .abandoned: false
+        case .outage, .noProofInOutage, .overloaded, .abandoned: false
         }
     }
 

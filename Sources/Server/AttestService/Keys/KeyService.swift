@@ -22,13 +22,14 @@ package final class KeyService {
         let permit = try calls.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
+            let links = try await app.stores.links.links(of: request.subject)
             var explanation = Explanation(
                 bucket: bucket, cohort: app.policies.own.current.cohort(ofBucket: bucket),
                 keys: try await app.stores.keys.keys(of: request.subject, atMost: Self.maxExplainedKeys),
-                failures: try await app.decider.failures.recent(of: request.subject))
+                failures: try await app.decider.failures.recent(of: [request.subject] + links.installations))
             explanation.block = try await app.stores.blocks.blocks(of: request.subject.tag).value.main
             explanation.exemptUntil = try await app.stores.exemptions.end(for: request.subject.tag).value
-            explanation.links = try await app.stores.links.links(of: request.subject)
+            explanation.links = links
             return explanation
         }
     }

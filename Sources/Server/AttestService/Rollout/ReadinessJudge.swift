@@ -29,7 +29,7 @@ struct ReadinessJudge {
         var remarks: [String] = []
         if !hasEnough {
             remarks.append(
-                "Admitted subjects made \(counted(Int(total), "request")), and a judgement needs "
+                "Readiness is not known yet. Admitted subjects made \(counted(Int(total), "request")), and a judgement needs "
                     + "\(grouped(Int(clamping: request.minRequests))). Wait, look further back, or admit more subjects."
             )
         }
@@ -53,6 +53,11 @@ struct ReadinessJudge {
                 mainReason: failures.max { ($0.value, $1.key.rawValue) < ($1.value, $0.key.rawValue) }?.key)
         }
         return groups.sorted { ($1.share, $1.wouldDeny, $0.name) < ($0.share, $0.wouldDeny, $1.name) }
+    }
+
+    /// With no failure among 3/p requests, the share that fails is below p with a confidence of 95%.
+    private var fewestToCallSafe: UInt64 {
+        UInt64(min(3 / request.threshold, 1e15).rounded(.up))
     }
 
     private func isHeldBack(_ action: String) -> Bool {
@@ -104,6 +109,13 @@ struct ReadinessJudge {
         if case let unseen = names.filter({ name in !judged.contains { $0.name == name } }), !unseen.isEmpty {
             sentences.append(
                 "Nothing is known of \(Self.list(unseen)), for lack of requests. See that a route names it, or look further back."
+            )
+        }
+        let few = judged.filter { !$0.name.isEmpty && $0.requests < fewestToCallSafe && $0.share < request.threshold }
+        if !few.isEmpty {
+            sentences.append(
+                "For \(Self.list(few.map(\.name))), it is not known yet whether enforcing is safe. That takes "
+                    + "\(grouped(Int(clamping: fewestToCallSafe))) requests of an action, so wait or look further back."
             )
         }
         if case let held = names.filter(isHeldBack), !held.isEmpty {

@@ -14,6 +14,8 @@ package struct Activity: Sendable {
     package var refreshBacklog: Int?
     /// The failures that came too fast to be kept, or whose write failed.
     package var droppedFailures: UInt64 = 0
+    /// The lines of `log_denials` that were dropped.
+    package var unloggedDenials: UInt64 = 0
 
     package init() {}
 }

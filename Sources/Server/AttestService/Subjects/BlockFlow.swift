@@ -127,6 +127,6 @@ struct BlockFlow {
         guard try await app.stores.exemptions.standing(of: subject.tag).value == .ordinary else { return false }
         guard try await app.stores.links.links(of: subject) == SubjectLinks() else { return false }
         guard try await app.stores.keys.keys(of: subject, atMost: 1).isEmpty else { return false }
-        return try await app.decider.failures.recent(of: subject).isEmpty
+        return try await app.decider.failures.recent(of: [subject]).isEmpty
     }
 }

@@ -50,8 +50,10 @@ extension KeyService {
         let fields: Log.Fields = ["subject": request.subject.text, "until": end?.rfc3339 ?? "", "note": request.note]
         let links = try await changeInRedis("ExemptSubject", in: app, for: call, fields) {
             () async throws(StoreUnavailable) in
-            try await app.stores.exemptions.setEnd(end, for: request.subject.tag).value
-            return try await app.stores.links.links(of: request.subject)
+            let links = try await app.stores.links.links(of: request.subject)
+            let subjects = [request.subject] + links.installations
+            try await values(of: subjects.map { app.stores.exemptions.setEnd(end, for: $0.tag) })
+            return links
         }
         await app.audit.record(
             end == nil ? "exemption ended" : "subject exempted", method: "ExemptSubject", of: call, fields)

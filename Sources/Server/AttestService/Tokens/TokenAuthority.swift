@@ -109,7 +109,8 @@ package final class TokenAuthority: Equatable, Sendable {
     /// The steps before the signature.
     func beginChecking(_ token: [UInt8]) throws(Unverified) -> PendingToken {
         guard token.count <= Self.maxTokenSize, let parts = JWT.Parts(token) else {
-            throw .tokenInvalid(expected: "a JWT with an ES256 signature", seen: quoted(token, limit: 24))
+            throw .tokenInvalid(
+                expected: "a JWT with an ES256 signature", seen: "\(token.count) bytes of something else")
         }
         let key = try key(namedIn: parts.encodedHeader)
         guard let signature = parts.signatureCheck(by: key.point) else {

@@ -97,7 +97,7 @@ struct TokenFlow {
         let app = check.app
         let perMinute = app.settings.tokenRequestsPerMinute
         if let wait = app.lane.server.tokenLimiter.draw(for: token.key.number, perMinute: perMinute) {
-            let failed = Decider.FailedProof(subject: subject, keyID: Array(token.keyID.utf8), group: .keyHolders)
+            let failed = Decider.FailedProof(keyID: Array(token.keyID.utf8), group: .keyHolders)
             return check.decide(
                 .tooManyWithToken(perMinute: perMinute, wait: wait), of: failed, in: scope, completion: completion)
         }

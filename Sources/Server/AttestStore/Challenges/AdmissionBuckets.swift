@@ -62,6 +62,23 @@ package struct AdmissionBuckets {
     private static let draw = RedisScript(
         TokenBucket.lua + "return draw(KEYS[1], tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))")
 
+    /// KEYS: queue. ARGV: admissions a second, the longest wait in seconds. Returns the wait in milliseconds.
+    ///
+    /// The record is the time by which all who were refused could have been admitted.
+    private static let joinQueue = RedisScript(
+        """
+        local time, record = redis.call('TIME'), redis.call('GET', KEYS[1])
+        local now = time[1] + time[2] / 1e6
+        local endsAt = record and struct.unpack('>d', record, 2) or now
+        local wait = math.min(ARGV[2], math.max(0, endsAt - now) + 1 / ARGV[1])
+        local milliseconds = math.ceil(1000 * wait)
+        redis.call('SET', KEYS[1], struct.pack('>Bd', 1, now + wait), 'PX', milliseconds)
+        return milliseconds
+        """)
+
+    /// Junk never waits for its turn, so it must not be able to send honest devices away for long.
+    private static let longestQueueSeconds = 10
+
     /// KEYS: counts. ARGV: challenges, refusals, attestations. Each field's name starts with the format's version.
     private static let addCounts = RedisScript(
         """
@@ -102,11 +119,15 @@ package struct AdmissionBuckets {
         }
         // The subject's own bucket goes first, so that a subject who is refused draws nothing from the shared one.
         if let wait = try await drawOwn(1)?.value { return .subjectLimited(wait: wait) }
-        guard let wait = try await draw(1, from: keyspace.admissions, size: max(1, rate / 10), perSecond: rate).value
+        guard try await draw(1, from: keyspace.admissions, size: max(1, rate / 10), perSecond: rate).value != nil
         else { return nil }
+        let joining = RedisCommand(Self.joinQueue, keyCount: 1).adding(keyspace.admissionQueue).adding("\(rate)")
+        let wait = StoreOperation(redis.send(joining.adding(Self.longestQueueSeconds))) {
+            (reply) throws(StoreUnavailable) in try reply.number()
+        }
         // The subject gets its token back. Otherwise a device that retries through a busy hour would lock itself out.
         _ = try await drawOwn(-1)?.value
-        return .budgetExhausted(wait: wait)
+        return .budgetExhausted(wait: .milliseconds(try await wait.value))
     }
 
     /// The wait, if the bucket refuses.

@@ -39,23 +39,32 @@ package struct FailureStore {
         return oldest
         """)
 
-    /// KEYS: list. ARGV: the most records, the most bytes, seconds to keep them, then records, oldest first.
+    /// KEYS: list, and the subject's list among the key holders.
+    /// ARGV: the most records, the most bytes, seconds to keep them, then records, oldest first.
     private static let append = RedisScript(
-        """
-        local maxRecords, roomLeft = tonumber(ARGV[1]), tonumber(ARGV[2])
-        local kept = {}
-        local function keep(record)
-          roomLeft = roomLeft - #record
-          if roomLeft >= 0 and #kept < maxRecords then kept[#kept + 1] = record end
-        end
-        for at = #ARGV, 4, -1 do keep(ARGV[at]) end
-        for _, record in ipairs(redis.call('LRANGE', KEYS[1], 0, maxRecords - 1)) do keep(record) end
+        StoredFailure.lua + """
+            local maxRecords, roomLeft = tonumber(ARGV[1]), tonumber(ARGV[2])
+            local stored = redis.call('LRANGE', KEYS[1], 0, maxRecords - 1)
+            local folded = stored[1] and fold(stored[1], ARGV[4])
+            local lastWithKey = folded and redis.call('LINDEX', KEYS[2], 0)
+            if folded and not (lastWithKey and timeOf(lastWithKey) > timeOf(stored[1])) then
+              ARGV[4] = folded
+              table.remove(stored, 1)
+            end
 
-        -- The write comes first, so that a full Redis refuses the script before anything is removed.
-        redis.call('RPUSH', KEYS[1], unpack(kept))
-        redis.call('LTRIM', KEYS[1], -#kept, -1)
-        return redis.call('EXPIRE', KEYS[1], ARGV[3])
-        """)
+            local kept = {}
+            local function keep(record)
+              roomLeft = roomLeft - #record
+              if roomLeft >= 0 and #kept < maxRecords then kept[#kept + 1] = record end
+            end
+            for at = #ARGV, 4, -1 do keep(ARGV[at]) end
+            for _, record in ipairs(stored) do keep(record) end
+
+            -- The write comes first, so that a full Redis refuses the script before anything is removed.
+            redis.call('RPUSH', KEYS[1], unpack(kept))
+            redis.call('LTRIM', KEYS[1], -#kept, -1)
+            return redis.call('EXPIRE', KEYS[1], ARGV[3])
+            """)
 
     private let redis: RedisClient
     private let keyspace: Keyspace
@@ -80,7 +89,8 @@ package struct FailureStore {
             try reply.strings()
         }.value
         let writes = failures.map { subject, failures in
-            let command = RedisCommand(Self.append, keyCount: 1).adding(keyspace.failures(of: subject, among: group))
+            let command = RedisCommand(Self.append, keyCount: 2).adding(keyspace.failures(of: subject, among: group))
+                .adding(keyspace.failures(of: subject, among: .keyHolders))
                 .adding(Self.keptForEachSubject).adding(group.maxBytesOfASubject).adding(Self.keptSeconds)
                 .adding(each: failures.map(\.record))
             return redis.perform(command)
@@ -89,17 +99,18 @@ package struct FailureStore {
             of: writes + evicted.map { delete(keyspace.failures(tag: Array($0.dropFirst()), among: group)) })
     }
 
-    /// The subject's failures of the past week, newest first.
-    package func recent(of subject: Subject) async throws(StoreUnavailable) -> [StoredFailure] {
-        let reads = Group.allCases.map { group in
-            let command = RedisCommand("LRANGE").adding(keyspace.failures(of: subject, among: group)).adding(0)
-            return StoreOperation(redis.send(command.adding(-1))) { (reply) throws(StoreUnavailable) in
-                try reply.strings().compactMap(StoredFailure.init)
+    /// The latest failures of all these subjects in the past week, newest first.
+    package func recent(of subjects: [Subject]) async throws(StoreUnavailable) -> [(
+        subject: Subject, failure: StoredFailure
+    )] {
+        let reads = subjects.flatMap { subject in
+            Group.allCases.map { group in
+                list(of: subject, among: group).map { $0.map { (subject: subject, failure: $0) } }
             }
         }
         let oldest = clock.now - Double(Self.keptSeconds)
-        let failures = try await values(of: reads).joined().filter { $0.at >= oldest }.sorted { $0.at > $1.at }
-        return Array(failures.prefix(Self.keptForEachSubject))
+        let recent = try await values(of: reads).joined().filter { $0.failure.at >= oldest }
+        return Array(recent.sorted { $0.failure.at > $1.failure.at }.prefix(Self.keptForEachSubject))
     }
 
     package func erase(of subject: Subject) async throws(StoreUnavailable) {
@@ -116,6 +127,13 @@ package struct FailureStore {
     /// The format's version, and the subject's tag.
     private static func member(_ subject: Subject) -> [UInt8] {
         [1] + subject.tag.bytes
+    }
+
+    private func list(of subject: Subject, among group: Group) -> StoreOperation<[StoredFailure]> {
+        let command = RedisCommand("LRANGE").adding(keyspace.failures(of: subject, among: group)).adding(0).adding(-1)
+        return StoreOperation(redis.send(command)) { (reply) throws(StoreUnavailable) in
+            try reply.strings().compactMap(StoredFailure.init)
+        }
     }
 
     private func delete(_ name: [UInt8]) -> StoreOperation<Void> {

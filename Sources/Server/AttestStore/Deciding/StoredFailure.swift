@@ -3,7 +3,7 @@ import AttestSupport
 package import AttestVerifier
 package import FoundationEssentials
 
-/// A proof that was not verified, as it is kept for support.
+/// A proof that was not verified, or a denial for lack of one, as it is kept for support.
 package struct StoredFailure: Equatable, Sendable {
     private static let format: UInt8 = 1
     private static let maxDetailBytes = 400
@@ -12,12 +12,32 @@ package struct StoredFailure: Equatable, Sendable {
     private static let hasKeyFlag: UInt8 = 4
     /// The action and the version then follow the detail, each after a tab.
     private static let hasLabelsFlag: UInt8 = 8
-    /// Earlier releases ignore it, and show an assertion.
     private static let tokenFlag: UInt8 = 16
+    /// The number of repeats then takes the place of the wait.
+    private static let noProofFlag: UInt8 = 32
     private static let tab = UInt8(ascii: "\t")
     private static let timeSize = 6
     private static let waitSize = 4
     private static let keyIDSize = 32
+
+    /// For a script: `fold` gives one record for two in a row, or nil if the later is no repeat of the earlier.
+    static let lua = """
+        local function timeOf(record)
+          return (struct.unpack('>I6', record, 2))
+        end
+
+        local function fold(earlier, later)
+          local FLAGS, REASON, REPEATS, REST = 8, 9, 10, 14
+          local function actionOf(record) return record:match('\\t([^\\t]*)\\t[^\\t]*$', REST) or '' end
+          local function hasNoProof(record) return record:byte(FLAGS) % \(2 * noProofFlag) >= \(noProofFlag) end
+          if #earlier < REST - 1 or earlier:byte(1) ~= \(format) then return nil end
+          if not hasNoProof(earlier) or not hasNoProof(later) then return nil end
+          if earlier:byte(REASON) ~= later:byte(REASON) or actionOf(earlier) ~= actionOf(later) then return nil end
+          local repeats = struct.unpack('>I4', earlier, REPEATS) + struct.unpack('>I4', later, REPEATS)
+          return later:sub(1, REASON) .. struct.pack('>I4', math.min(repeats, 2 ^ 32 - 1)) .. later:sub(REST)
+        end
+
+        """
 
     package let at: Date
     package let call: CallKind
@@ -28,11 +48,14 @@ package struct StoredFailure: Equatable, Sendable {
     package let keyID: KeyID?
     package let detail: String
     package let labels: RequestLabels
+    /// How many requests without a proof it stands for. It is 1 for any other failure.
+    package let repeats: UInt32
 
     package init(
         at: Date, call: CallKind, reason: UInt8, wasAllowed: Bool, retryAfter: Duration?, keyID: KeyID?,
-        detail: String, labels: RequestLabels = .none
+        detail: String, labels: RequestLabels = .none, repeats: UInt32 = 1
     ) {
+        self.repeats = repeats
         self.labels = labels
         self.at = at
         self.call = call
@@ -59,16 +82,18 @@ package struct StoredFailure: Equatable, Sendable {
                 action: String(decoding: action, as: UTF8.self), clientVersionBytes: Array(pieces[pieces.count - 1]))
             rest = rest[..<(action.startIndex - 1)]
         }
+        let call = Self.call(in: flags)
         self.init(
-            at: Date(unixMilliseconds: Int64(time.bigEndianValue)), call: Self.call(in: flags),
+            at: Date(unixMilliseconds: Int64(time.bigEndianValue)), call: call,
             reason: reason, wasAllowed: flags & Self.allowedFlag != 0,
-            retryAfter: wait == 0 ? nil : .milliseconds(wait),
+            retryAfter: wait == 0 || call == .evaluate ? nil : .milliseconds(wait),
             keyID: id.isEmpty ? nil : KeyID(digest: Array(id)), detail: String(decoding: rest, as: UTF8.self),
-            labels: labels)
+            labels: labels, repeats: call == .evaluate ? UInt32(wait) : 1)
     }
 
     private static func call(in flags: UInt8) -> CallKind {
         if flags & attestationFlag != 0 { return .attest }
+        if flags & noProofFlag != 0 { return .evaluate }
         return flags & tokenFlag != 0 ? .token : .assert
     }
 
@@ -78,11 +103,13 @@ package struct StoredFailure: Equatable, Sendable {
         var flags: UInt8 = 0
         if call == .attest { flags |= Self.attestationFlag }
         if call == .token { flags |= Self.tokenFlag }
+        if call == .evaluate { flags |= Self.noProofFlag }
         if wasAllowed { flags |= Self.allowedFlag }
         if keyID != nil { flags |= Self.hasKeyFlag }
         if labels != .none { flags |= Self.hasLabelsFlag }
         record += [flags, reason]
-        record.append(bigEndian: UInt64(UInt32(clamping: retryAfter?.wholeMilliseconds ?? 0)), width: Self.waitSize)
+        let wait = UInt32(clamping: retryAfter?.wholeMilliseconds ?? 0)
+        record.append(bigEndian: UInt64(call == .evaluate ? repeats : wait), width: Self.waitSize)
         record += keyID?.bytes ?? []
         record += detail.utf8.prefix(Self.maxDetailBytes)
         if labels != .none { record += "\t\(labels.action)\t\(labels.clientVersion)".utf8 }

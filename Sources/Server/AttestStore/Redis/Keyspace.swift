@@ -119,6 +119,10 @@ package struct Keyspace: Sendable {
         Array("\(appRoot)admissions".utf8)
     }
 
+    var admissionQueue: [UInt8] {
+        Array("\(appRoot)admission-queue".utf8)
+    }
+
     var admissionCounts: [UInt8] {
         Array("\(appRoot)admission-counts".utf8)
     }

@@ -1635,7 +1635,7 @@ const ProtobufCMessageDescriptor attestd__v1__block__descriptor =
   (ProtobufCMessageInit) attestd__v1__block__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor attestd__v1__failure__field_descriptors[6] =
+static const ProtobufCFieldDescriptor attestd__v1__failure__field_descriptors[8] =
 {
   {
     "at",
@@ -1709,6 +1709,30 @@ static const ProtobufCFieldDescriptor attestd__v1__failure__field_descriptors[6]
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "subject",
+    7,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Failure, subject),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "repeats",
+    8,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_UINT32,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Failure, repeats),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__failure__field_indices_by_name[] = {
   4,   /* field[4] = action */
@@ -1716,12 +1740,14 @@ static const unsigned attestd__v1__failure__field_indices_by_name[] = {
   1,   /* field[1] = call */
   5,   /* field[5] = client_version */
   2,   /* field[2] = key_id */
+  7,   /* field[7] = repeats */
+  6,   /* field[6] = subject */
   3,   /* field[3] = verdict */
 };
 static const ProtobufCIntRange attestd__v1__failure__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 6 }
+  { 0, 8 }
 };
 const ProtobufCMessageDescriptor attestd__v1__failure__descriptor =
 {
@@ -1731,7 +1757,7 @@ const ProtobufCMessageDescriptor attestd__v1__failure__descriptor =
   "Attestd__V1__Failure",
   "attestd.v1",
   sizeof(Attestd__V1__Failure),
-  6,
+  8,
   attestd__v1__failure__field_descriptors,
   attestd__v1__failure__field_indices_by_name,
   1,  attestd__v1__failure__number_ranges,

@@ -64,7 +64,7 @@ export function chart({ step, points = [] }, seconds) {
   // This computer's clock may be behind the server's.
   const last = Math.max(Math.floor(Date.now() / stepLength) * stepLength, Date.parse(points[points.length - 1].start));
   const first = last - 1000 * seconds;
-  const peak = Math.max(...points.map((point) => Number(point.requests ?? 0)));
+  const peak = topOfScale(Math.max(...points.map((point) => Number(point.requests ?? 0))));
   const totals = parts.map((_, part) => points.reduce((sum, point) => sum + split(point)[part], 0));
   const legend = parts.map(({ label, colour }, part) =>
     element("span", {}, element("span", { class: colour }, "■ "), `${label}: ${amount(totals[part])}`),
@@ -76,14 +76,27 @@ export function chart({ step, points = [] }, seconds) {
     "aria-hidden": "true",
   };
   const bars = points.map((point) => bar(point, (Date.parse(point.start) - first) / stepLength, peak));
-  const scale = `The highest bar is ${amount(peak)} requests in ${stepLength === 60_000 ? "a minute" : "an hour"}`;
+  const shares = [1, 0.5, 0];
+  const lines = shares.map((share) => shape("line", { x2: steps, y1: height * share, y2: height * share }));
+  const labels = shares.map((share) => element("span", {}, amount(peak * share)));
+  const captions = [time(first), `Requests in ${stepLength === 60_000 ? "a minute" : "an hour"}`, "now"];
   return [
     element("p", { class: "row" }, ...legend),
-    shape("svg", frame, ...bars),
     element(
       "div",
-      { class: "row spread quiet" },
-      ...[time(first), scale, "now"].map((text) => element("span", {}, text)),
+      { class: "plot quiet" },
+      element("div", { class: "scale", "aria-label": "Scale" }, ...labels),
+      shape("svg", frame, ...lines, ...bars),
+      element("div", { class: "row spread" }, ...captions.map((text) => element("span", {}, text))),
     ),
   ];
+}
+
+/**
+ * A round number at or above the highest bar, whose half is round too.
+ * @param {number} highest
+ */
+function topOfScale(highest) {
+  const magnitude = 10 ** Math.floor(Math.log10(Math.max(1, highest)));
+  return magnitude * 2 * Math.ceil(Math.max(1, highest) / magnitude / 2);
 }

@@ -62,6 +62,7 @@ interface Outcome {
   count?: string;
   action?: string;
   clientVersion?: string;
+  provider?: string;
 }
 interface Key {
   keyId: string;
@@ -84,12 +85,13 @@ interface Block {
 interface Failure {
   at: string;
   call: string;
+  subject?: string;
+  repeats?: number;
   action?: string;
   clientVersion?: string;
   verdict: { reason: string; allow?: boolean; detail?: string };
 }
 interface Explanation {
-  bucket?: number;
   admitted?: boolean;
   enforced?: boolean;
   keys?: Key[];

@@ -31,6 +31,22 @@ export function outside(text) {
 }
 
 /**
+ * For a cell that a narrow table must not break up.
+ * @param {string} text
+ */
+export function unbroken(text) {
+  return element("span", { class: "unbroken" }, text);
+}
+
+/**
+ * For a cell with sentences, which a narrow table would squeeze to a word a line.
+ * @param {Child[]} children
+ */
+export function prose(...children) {
+  return element("div", { class: "prose" }, ...children);
+}
+
+/**
  * @param {string} title
  * @param {Child[]} children
  */
@@ -51,7 +67,10 @@ export function quiet(...children) {
 export function table(headings, rows, whenEmpty) {
   if (rows.length === 0) return quiet(whenEmpty);
   const head = element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)));
-  const lines = rows.map((cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell))));
+  // A narrow screen shows a row as a card, where each cell repeats its heading.
+  const lines = rows.map((cells) =>
+    element("tr", {}, ...cells.map((cell, column) => element("td", { "data-heading": headings[column] }, cell))),
+  );
   const whole = element("table", {}, element("thead", {}, head), element("tbody", {}, ...lines));
   return element("div", { class: "scroll", tabindex: "0" }, whole);
 }

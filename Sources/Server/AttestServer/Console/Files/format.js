@@ -2,7 +2,7 @@
 
 // A formatter is slow to make, and a chart formats thousands of values.
 const counts = new Intl.NumberFormat("en");
-const times = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const times = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 
 /** @param {string | number | undefined} count */
 export function amount(count) {

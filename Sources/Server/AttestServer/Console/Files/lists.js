@@ -9,10 +9,12 @@ import {
   labelled,
   loading,
   outside,
+  prose,
   quiet,
   section,
   subjectLink,
   table,
+  unbroken,
 } from "./dom.js";
 import { amount, time } from "./format.js";
 
@@ -40,9 +42,9 @@ export function blocks({ app, query }) {
     const { blocks, nextPageToken } = await call("KeyService/ListBlocks", { app, pageToken: query.get("page") });
     const rows = (blocks ?? []).map((block) => [
       block.subject ? subjectLink(app, block.subject) : "(erased)",
-      time(block.at),
+      unbroken(time(block.at)),
       outside(block.by ?? ""),
-      causeOf(app, block),
+      prose(causeOf(app, block)),
     ]);
     return section(
       "Newest first",
@@ -88,7 +90,7 @@ async function scan(app, minRisk, earlier, start) {
   const rows = keys.map((key) => [
     amount(key.risk?.metric),
     subjectLink(app, key.subject),
-    time(key.lastUsedAt),
+    unbroken(time(key.lastUsedAt)),
     key.revoked ? "Revoked" : "Active",
   ]);
   const goOn = () => shown.replaceWith(loading("Keys", () => scan(app, minRisk, keys, pageToken)));

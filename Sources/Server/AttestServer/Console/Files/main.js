@@ -1,7 +1,7 @@
 // Signs in, and shows the view that the address names.
 
 import { CallError, context, hasToken, loadContext, may, setToken } from "./api.js";
-import { address, button, element, fill, form, labelled, loading, quiet, section, tabs } from "./dom.js";
+import { address, button, element, fill, form, labelled, loading, messageOf, quiet, section, tabs } from "./dom.js";
 import { blocks, riskyKeys } from "./lists.js";
 import { overview } from "./overview.js";
 import { rollout, stopDenying } from "./rollout.js";
@@ -57,7 +57,7 @@ function showBar({ app, view }) {
       "Views",
       allowedViews().map(({ name, label }) => [label, address(app, name), name === view]),
     ),
-    may("RolloutService/UpdatePolicy") && button("Stop denying", () => stopDenying(app), "danger"),
+    may("RolloutService/UpdatePolicy") && button("Stop denying…", () => stopDenying(app), "danger"),
     hasToken() && button(`Sign out ${context.caller}`, () => signIn("")),
   ]);
 }
@@ -75,14 +75,14 @@ function showPlace() {
   }
 }
 
-/** @param {boolean} wasRefused */
-function signInForm(wasRefused) {
+/** @param {string | false} problem */
+function signInForm(problem) {
   const input = element("input", { type: "password", required: "", autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   return section(
     "Sign in to attestd",
     quiet("Give the token of one of this server's callers. It stays in this tab."),
     form("Sign in", () => signIn(input.value.trim()), labelled("Token", input)),
-    wasRefused && element("p", { role: "alert", class: "bad" }, "That token is not a caller's."),
+    problem && element("p", { role: "alert", class: "bad" }, problem),
   );
 }
 
@@ -100,10 +100,13 @@ function start() {
     try {
       await loadContext();
     } catch (error) {
-      if (!(error instanceof CallError && error.code === "unauthenticated")) throw error;
-      const wasRefused = hasToken();
+      const isRefusal = error instanceof CallError && error.code === "unauthenticated";
+      if (!isRefusal && !hasToken()) throw error;
+      // A token can break the call in other ways, as by its size, so the form comes back after any failure.
+      const cause = isRefusal ? "That token is not a caller's." : `Signing in failed: ${messageOf(error)}`;
+      const problem = hasToken() && cause;
       setToken("");
-      return signInForm(wasRefused);
+      return signInForm(problem);
     }
     isSignedIn = true;
     showPlace();

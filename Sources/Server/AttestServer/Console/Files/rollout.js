@@ -2,9 +2,9 @@
 
 import { call, may } from "./api.js";
 import { confirmChange } from "./dialog.js";
-import { announce, button, element, form, labelled, loading, messageOf, quiet, section, table } from "./dom.js";
+import { button, element, form, labelled, loading, messageOf, quiet, section, table } from "./dom.js";
 import { amount, percent, share, time } from "./format.js";
-import { readinessOf } from "./overview.js";
+import { readinessOf, withoutAction } from "./readiness.js";
 
 const usualAdmissionsPerSecond = 90;
 
@@ -17,23 +17,27 @@ export function rollout({ app }) {
 }
 
 /**
- * It asks nothing and expects no version, so that nothing can stand in its way.
+ * It asks once, and needs neither a note nor a version, so that nothing else can stand in its way.
  * @param {string} app
  */
-export async function stopDenying(app) {
+export function stopDenying(app) {
   const change = {
     policy: { enforcePercent: 0 },
     updateMask: "enforcePercent",
     note: "stop denying, from the console",
   };
-  try {
-    await call("RolloutService/UpdatePolicy", { app, ...change });
-    announce(`${app} is in shadow mode. Only revoked keys and blocked subjects are denied.`);
-  } catch (error) {
-    announce(
-      `The policy may not have changed: ${messageOf(error)}. Without Redis, set emergency_shadow: true on each server.`,
-    );
-  }
+  confirmChange({
+    title: `Stop denying in ${app}`,
+    body: [element("p", {}, "Requests without a valid proof will be served, an attacker's too.")],
+    verb: "Stop denying",
+    lacksNote: true,
+    apply: () =>
+      call("RolloutService/UpdatePolicy", { app, ...change }).then(
+        () => `${app} is in shadow mode. Only revoked keys and blocked subjects are denied.`,
+        (error) =>
+          `The policy may not have changed: ${messageOf(error)}. Without Redis, set emergency_shadow: true on each server.`,
+      ),
+  });
 }
 
 /** @param {string} app */
@@ -79,7 +83,7 @@ function change(app, seen, values, title, ...body) {
 }
 
 /**
- * What a change would deny, going by the past hour.
+ * What a change would deny, going by the past five minutes.
  * @param {string} app
  * @param {(action: string) => number | undefined} enforcedAfter Undefined if it is not affected.
  */
@@ -90,11 +94,11 @@ async function forecast(app, enforcedAfter) {
     const enforced = enforcedAfter(action);
     if (enforced === undefined) return [];
     const denied = (Number(wouldDeny ?? 0) * enforced) / 100;
-    return [[action || "(no action)", percent(enforced), `${amount(Math.round(denied))} (${share(denied, requests)})`]];
+    return [[action || withoutAction, percent(enforced), `${amount(Math.round(denied))} (${share(denied, requests)})`]];
   });
   return [
     element("p", {}, "Enforced subjects are denied whenever their proof is missing or fails."),
-    table(["Action", "Enforced", "Denied in an hour like the last"], rows, "There were no requests to judge by."),
+    table(["Action", "Enforced", "Denied in five minutes like the last"], rows, "There were no requests to judge by."),
     !readiness.ready && element("p", { class: "warn" }, `The app is not ready. ${readiness.advice?.[0]}`),
   ];
 }
@@ -117,8 +121,32 @@ function enforcement(app, { policy, actions = [] }) {
     "Enforcement",
     element("p", {}, `${percent(policy.enforcePercent)} of subjects are denied when a proof is missing or fails.`),
     policy.allowUnsupported && quiet("allow_unsupported serves any client that claims to lack App Attest."),
-    policy.failOpen && quiet("fail_open serves unchecked requests in an outage or an overload."),
     may("RolloutService/UpdatePolicy") && form("Enforce…", submit, labelled("Percent to enforce", input)),
+    element(
+      "p",
+      {},
+      policy.failOpen
+        ? "fail_open is on: in an outage of Redis or an overload, requests are served unchecked."
+        : "fail_open is off: in an outage of Redis or an overload, enforced subjects are denied.",
+    ),
+    may("RolloutService/UpdatePolicy") && failOpenControl(app, policy),
+  );
+}
+
+/**
+ * @param {string} app
+ * @param {ActionPolicy} seen
+ */
+function failOpenControl(app, seen) {
+  const title = `Turn fail_open ${seen.failOpen ? "off" : "on"}`;
+  const effect = seen.failOpen
+    ? "In an outage of Redis or an overload, honest users will be denied."
+    : "In an outage of Redis or an overload, forged and missing proofs will be served. An attacker may cause an overload.";
+  const scope = seen.action ? ` for ${seen.action}` : "";
+  return button(
+    `${title}…`,
+    () => change(app, seen, { failOpen: !seen.failOpen }, title + scope, element("p", {}, effect)),
+    "unbroken",
   );
 }
 
@@ -200,20 +228,29 @@ function actions(app, { policy, actions = [] }) {
   const ceiling = policy.enforcePercent ?? 0;
   const rows = actions.map((own) => {
     const input = numberInput(own.enforcePercent);
-    input.setAttribute("aria-label", `Percent to enforce for ${own.action}`);
+    input.setAttribute("aria-label", `Most percent to enforce for ${own.action}`);
     const submit = async () => {
       const wanted = input.valueAsNumber;
       const body = await forecast(app, (name) => (name === own.action ? Math.min(wanted, ceiling) : undefined));
-      change(app, own, { enforcePercent: wanted }, `Set action ${own.action} to ${percent(wanted)}`, ...body);
+      change(app, own, { enforcePercent: wanted }, `Enforce action ${own.action} up to ${percent(wanted)}`, ...body);
     };
     const control = may("RolloutService/UpdateActionPolicy")
       ? form("Set…", submit, input)
       : percent(own.enforcePercent);
-    return [own.action, percent(Math.min(own.enforcePercent ?? 0, ceiling)), control];
+    const isHeldByApp = ceiling < (own.enforcePercent ?? 0);
+    const inEffect = element("strong", {}, percent(isHeldByApp ? ceiling : own.enforcePercent));
+    const inOutage = policy.failOpen || own.failOpen ? "Served" : "Denied";
+    const mayChoose = may("RolloutService/UpdateActionPolicy") && !policy.failOpen;
+    return [
+      own.action,
+      element("span", { class: "unbroken" }, inEffect, isHeldByApp && ", as the app"),
+      control,
+      element("div", { class: "row" }, inOutage, mayChoose && failOpenControl(app, own)),
+    ];
   });
   return section(
     "Actions",
-    quiet("An action is never stricter than its app, so the lower percentage is in effect."),
-    table(["Action", "In effect", "Its own percentage"], rows, "This app has no actions."),
+    quiet("An action is enforced as much as its app, up to a limit of its own."),
+    table(["Action", "Enforced now", "Its limit, in percent", "In an outage"], rows, "This app has no actions."),
   );
 }

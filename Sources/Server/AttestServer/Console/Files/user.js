@@ -2,7 +2,21 @@
 
 import { call, context, may } from "./api.js";
 import { confirmChange } from "./dialog.js";
-import { address, button, element, form, labelled, loading, outside, section, subjectLink, table } from "./dom.js";
+import {
+  address,
+  button,
+  element,
+  form,
+  labelled,
+  loading,
+  outside,
+  prose,
+  quiet,
+  section,
+  subjectLink,
+  table,
+  unbroken,
+} from "./dom.js";
 import { amount, reasonName, time } from "./format.js";
 import { causeOf } from "./lists.js";
 
@@ -23,15 +37,30 @@ export function user({ app, query }) {
   ];
 }
 
-/** @param {Target} target */
-async function report(target) {
-  const facts = await call("KeyService/ExplainSubject", target);
+/**
+ * An app's help screen shows its installation as a bare UUID, which may also be the name of an account.
+ * @param {Target} typed
+ * @returns {Promise<[Target, Explanation]>}
+ */
+async function lookUp(typed) {
+  const facts = await call("KeyService/ExplainSubject", typed);
+  const { keys, failures, blocked, exemptUntil, accounts, installations } = facts;
+  const isKnown = keys || failures || blocked || exemptUntil || accounts || installations;
+  const uuid = typed.subject.trim().toLowerCase();
+  if (isKnown || !/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(uuid)) return [typed, facts];
+  const target = { app: typed.app, subject: `installation:${uuid}` };
+  return [target, await call("KeyService/ExplainSubject", target)];
+}
+
+/** @param {Target} typed */
+async function report(typed) {
+  const [target, facts] = await lookUp(typed);
   return element(
     "div",
     { class: "stack" },
     standing(target, facts),
     keys(target, facts),
-    failures(facts),
+    failures(target, facts),
     links(target, facts),
   );
 }
@@ -52,16 +81,25 @@ function conclusion({ app }, { block, blocked, keys = [], failures = [], install
   const lastSuccess = Math.max(0, ...successes);
   const [latest] = failures;
   if (latest && Date.parse(latest.at) >= lastSuccess) {
+    const { reason, allow } = latest.verdict;
     return [
-      `The latest proof failed with ${reasonName(latest.verdict.reason)}. ${context.advice[latest.verdict.reason]}`,
+      `The latest failure is ${reasonName(reason)}, and was ${allow ? "served" : "denied"}. ${context.advice[reason]}`,
     ];
   }
-  if (keys.length === 0 && installations.length > 0)
-    return ["This account has no key of its own. Look at its installations."];
-  if (keys.length === 0) return ["No key is enrolled, and no proof has failed in the past week. Check the spelling."];
+  if (keys.length === 0 && installations.length > 0) {
+    return ["No failure is recorded for this account or its installations. Its keys belong to those."];
+  }
+  if (keys.length === 0) {
+    return [
+      "No key is enrolled, and no failure is recorded for the past week. ",
+      "Check the spelling. An outage leaves no record, and a flood can push records out.",
+    ];
+  }
   if (keys.every((key) => key.revoked)) return ["Every key is revoked. The app must enrol a new one."];
   return [
-    lastSuccess ? `The latest proof was verified on ${time(lastSuccess)}.` : "No key has been used since its import.",
+    lastSuccess
+      ? `A key was last used on ${time(lastSuccess)}, and no failure is recorded since.`
+      : "No key has been used since its import.",
   ];
 }
 
@@ -71,6 +109,7 @@ function conclusion({ app }, { block, blocked, keys = [], failures = [], install
  */
 function standing(target, facts) {
   const unenforced = facts.admitted ? "admitted, in shadow mode" : "not yet admitted";
+  const exemption = facts.blocked ? "but the block outranks that, so it is denied" : "so its failures are served";
   const buttons = [
     may("KeyService/BlockSubject") &&
       (facts.blocked ? button("Unblock…", () => unblock(target)) : button("Block…", () => block(target))),
@@ -80,14 +119,11 @@ function standing(target, facts) {
   ];
   return section(
     "Standing",
+    element("p", {}, element("code", {}, outside(target.subject))),
     element("p", {}, ...conclusion(target, facts)),
     facts.exemptUntil &&
-      element("p", { class: "warn" }, `It is exempt until ${time(facts.exemptUntil)}, so its failures are served.`),
-    element(
-      "p",
-      { class: "quiet" },
-      `It is in bucket ${facts.bucket ?? 0}, and is ${facts.enforced ? "enforced" : unenforced}.`,
-    ),
+      element("p", { class: "warn" }, `It is exempt until ${time(facts.exemptUntil)}, ${exemption}.`),
+    quiet(`In the rollout, it is ${facts.enforced ? "enforced" : unenforced}.`),
     element("div", { class: "row" }, ...buttons),
   );
 }
@@ -99,8 +135,8 @@ function standing(target, facts) {
 function keys({ app }, { keys = [] }) {
   const rows = keys.map((key) => [
     element("code", {}, key.keyId),
-    time(key.attestedAt),
-    time(key.lastUsedAt),
+    unbroken(time(key.attestedAt)),
+    unbroken(time(key.lastUsedAt)),
     amount(key.counter),
     key.risk ? amount(key.risk.metric) : "–",
     key.revoked ? "Revoked" : may("KeyService/RevokeKey") ? button("Revoke…", () => revoke(app, key)) : "Active",
@@ -108,18 +144,26 @@ function keys({ app }, { keys = [] }) {
   return section("Keys", table(["Key", "Enrolled", "Last used", "Counter", "Risk", "State"], rows, "It has none."));
 }
 
-/** @param {Explanation} facts */
-function failures({ failures = [] }) {
-  const rows = failures.map(({ at, call, action, clientVersion, verdict }) => [
-    time(at),
-    `${call}: ${reasonName(verdict.reason)}`,
-    verdict.allow ? "Served" : "Denied",
+/**
+ * @param {Target} target
+ * @param {Explanation} facts
+ */
+function failures(target, { failures = [] }) {
+  const rows = failures.map(({ at, subject, repeats = 1, action, clientVersion, verdict }) => [
+    unbroken(time(at)),
+    reasonName(verdict.reason),
+    unbroken(`${verdict.allow ? "Served" : "Denied"}${repeats > 1 ? ` ${amount(repeats)} times` : ""}`),
     action ?? "–",
     outside(clientVersion ?? "–"),
-    outside(verdict.detail ?? ""),
+    prose(
+      outside(verdict.detail ?? ""),
+      subject !== undefined &&
+        subject !== target.subject &&
+        element("div", {}, "On ", subjectLink(target.app, subject)),
+    ),
   ]);
   const headings = ["Time", "Reason", "Result", "Action", "Release", "Detail"];
-  return section("Failures", table(headings, rows, "No proof has failed in the past week."));
+  return section("Failures", table(headings, rows, "None is recorded for the past week."));
 }
 
 /**
@@ -179,7 +223,7 @@ function unblock(target) {
 function exempt(target, { exemptUntil }) {
   const days = element("input", { type: "number", min: "1", max: "365", value: "30", required: "" });
   const grant = [
-    describe(target, "will be served without a proof. That does not cover an account's installations."),
+    describe(target, "will be served without a proof, and so will an account's present installations."),
     labelled("Days", days),
   ];
   confirmChange({

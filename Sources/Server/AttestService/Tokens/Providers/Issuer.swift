@@ -52,7 +52,7 @@ final class Issuer: Sendable {
     /// It takes a signature, so use a worker. The caller must check the expiry at each use.
     func check(_ token: [UInt8], against known: [IssuerKey], at now: Date) throws(Unverified) -> IssuerToken {
         guard token.count <= TokenAuthority.maxTokenSize, let parts = JWT.Parts(token) else {
-            throw .tokenInvalid(expected: "a JWT", seen: quoted(token, limit: 24))
+            throw .tokenInvalid(expected: "a JWT", seen: "\(token.count) bytes of something else")
         }
         let header = try TokenHeader(parts.encodedHeader, atMost: Self.maxHeaderSize)
         guard let key = known.first(where: { $0.id == header.keyID && header.isFor($0.algorithm) }) else {

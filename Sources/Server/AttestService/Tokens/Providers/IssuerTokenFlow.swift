@@ -90,9 +90,8 @@ struct IssuerTokenFlow {
     private func accept(_ token: IssuerToken) {
         let perMinute = check.app.settings.tokenRequestsPerMinute
         if let wait = server.tokenLimiter.draw(for: token.number, perMinute: perMinute) {
-            let failed = scope.subject.map { Decider.FailedProof(subject: $0, keyID: [], group: .strangers) }
             return check.decide(
-                .tooManyWithToken(perMinute: perMinute, wait: wait), of: failed, in: scope, completion: completion)
+                .tooManyWithToken(perMinute: perMinute, wait: wait), in: scope, completion: completion)
         }
         var response = CheckResponse(check.app.decider.verified(in: scope), subject: scope.subject)
         response.provider = issuer.provider

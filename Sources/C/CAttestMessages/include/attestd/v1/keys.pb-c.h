@@ -121,10 +121,12 @@ struct  Attestd__V1__Failure
   Attestd__V1__Verdict *verdict;
   ProtobufCBinaryData action;
   ProtobufCBinaryData client_version;
+  ProtobufCBinaryData subject;
+  uint32_t repeats;
 };
 #define ATTESTD__V1__FAILURE__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__failure__descriptor) \
-    , NULL, {0,NULL}, {0,NULL}, NULL, {0,NULL}, {0,NULL} }
+    , NULL, {0,NULL}, {0,NULL}, NULL, {0,NULL}, {0,NULL}, {0,NULL}, 0 }
 
 
 struct  Attestd__V1__RevokeKeyRequest
