@@ -61,6 +61,7 @@ test: build client-package $(stubs)
 	swift test --skip-build
 	Scripts/build-go
 	Scripts/fetch-gateways
+	Scripts/fetch-kubernetes
 	Scripts/build-release $(RELEASE)
 	ATTESTD=$(abspath $(attestd)) $(venv)/bin/pytest
 
@@ -102,7 +103,7 @@ lint: $(stubs)
 	Scripts/generate --check
 	shellcheck $(filter-out %.proto,$(wildcard Scripts/*)) Deploy/debian/* .ci/run
 	Scripts/actionlint
-	! gofmt -l Examples/middleware Benchmarks/baseline | grep .
+	! gofmt -l Deploy/gateways Examples/middleware Benchmarks/baseline | grep .
 	node --check Examples/middleware/shop.mjs
 	Scripts/check-javascript
 	$(venv)/bin/ruff check

@@ -44,10 +44,10 @@ Headers = dict[str, str]
 # What makes each gateway pass requests on without asking attestd.
 WITHOUT_CHECK: dict[str, Edit] = {
     "nginx": (r"include nginx/check\.conf;", "proxy_http_version 1.1; proxy_pass http://backend;"),
-    "Envoy": (r"check_settings: \{context_extensions: \{action: \w+\}\}", "disabled: true"),
+    "Envoy": (r"check_settings:\s+\{?context_extensions: \{action: [^}]*\}(\}|\s+disable_.*)", "disabled: true"),
     "Caddy": (r"import attestd_ask", ""),
     "Caddy with bodies": (r"import attestd_ask", ""),
-    "Traefik": (r"forwardAuth:(\n {8}.*)+", "headers: {customRequestHeaders: {App-Attest-Result: allowed}}"),
+    "Traefik": (r", attestd-\{\{ \$action \}\}", ""),
 }
 
 

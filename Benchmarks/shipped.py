@@ -28,7 +28,7 @@ ENVOY = [str(Path(sys.executable).with_name("envoy")), "--disable-hot-restart", 
 class Gateway:
     command: list[str]
     edits: Sequence[Edit] = ()
-    # The one line that the file's comment describes. Traefik has none.
+    # The one line that the file's comment describes.
     to_serve_when_down: Sequence[Edit] = ()
 
     @property
@@ -50,7 +50,10 @@ GATEWAYS = {
         [(r"(?m)^import caddy/headers.caddy", "import caddy/bodies.caddy")],
         CADDY_SERVES,
     ),
-    "Traefik": Gateway([str(FROM_CONDA / "traefik"), "--configFile", "traefik.yaml"]),
+    "Traefik": Gateway(
+        [str(FROM_CONDA / "traefik"), "--configFile", "traefik.yaml"],
+        to_serve_when_down=[("whenDown: refuse", "whenDown: serve")],
+    ),
 }
 
 

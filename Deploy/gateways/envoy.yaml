@@ -12,6 +12,9 @@ static_resources:
                 stat_prefix: shop
                 # The app signs its path as it sent it, so Envoy must not rewrite that.
                 normalize_path: false
+                use_remote_address: true
+                # A stream may be silent for this long.
+                stream_idle_timeout: 3600s
                 # A backend may read Attestd_Subject as Attestd-Subject.
                 common_http_protocol_options: {headers_with_underscores_action: DROP_HEADER}
                 route_config:
@@ -31,22 +34,49 @@ static_resources:
                           allow_origin_string_match: [{exact: "capacitor://localhost"}]
                           allow_methods: "*"
                           allow_headers: "*"
-                          expose_headers: App-Attest-Result, App-Attest-Action, App-Attest-Stale-For, Retry-After
+                          allow_credentials: true
                           max_age: "7200"
                           forward_not_matching_preflights: false
+                      # The CORS policy's expose_headers would replace the backend's list. This adds to it.
+                      response_headers_to_add:
+                        - header:
+                            key: access-control-expose-headers
+                            value: App-Attest-Result, App-Attest-Action, App-Attest-Stale-For, Retry-After, RateLimit, RateLimit-Policy
+                      request_headers_to_remove: [forwarded, x-real-ip, x-forwarded-host]
+                      request_headers_to_add:
+                        - header: {key: x-forwarded-for, value: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"}
+                          append_action: OVERWRITE_IF_EXISTS_OR_ADD
                       # A path that no route names gets 404, so another spelling of one cannot skip the check.
+                      # Only an assertion covers the body. So each action's first route lets other requests stream.
                       routes:
-                        - match: {path: /feed}
-                          route: {cluster: backend}
-                          typed_per_filter_config: &feed
+                        - match:
+                            safe_regex: {regex: /feed|/live}
+                            headers: &unsigned [{name: app-attest-assertion, present_match: false}]
+                          route: &backend {cluster: backend, timeout: 0s, upgrade_configs: [{upgrade_type: websocket}]}
+                          typed_per_filter_config:
+                            attestd:
+                              "@type": *check
+                              check_settings:
+                                context_extensions: {action: feed, bodies: hidden}
+                                disable_request_body_buffering: true
+                        - match: {safe_regex: {regex: /feed|/live}}
+                          route: *backend
+                          typed_per_filter_config:
                             attestd: {"@type": *check, check_settings: {context_extensions: {action: feed}}}
+
+                        - match: {path_separated_prefix: /pay, headers: *unsigned}
+                          route: *backend
+                          typed_per_filter_config:
+                            attestd:
+                              "@type": *check
+                              check_settings:
+                                context_extensions: {action: pay, bodies: hidden}
+                                disable_request_body_buffering: true
                         - match: {path_separated_prefix: /pay}
-                          route: {cluster: backend}
+                          route: *backend
                           typed_per_filter_config:
                             attestd: {"@type": *check, check_settings: {context_extensions: {action: pay}}}
-                        - match: {path: /live}
-                          route: {cluster: backend, upgrade_configs: [{upgrade_type: websocket}]}
-                          typed_per_filter_config: *feed
+
                         # attestd answers the app's own calls, so this route is followed only when it is down.
                         # A direct_response would do, but the CORS filter skips those.
                         - match: {prefix: /app-attest/}
@@ -62,6 +92,8 @@ static_resources:
                       mutations:
                         request_mutations:
                           - remove_on_match: {key_matcher: {prefix: attestd-}}
+                          # Envoy says with this one whether attestd is shown the whole body.
+                          - remove: x-envoy-auth-partial-body
                           # The app's subject_header. Let your sign-in filter set it, after this one.
                           - remove: x-user-id
                   - name: attestd

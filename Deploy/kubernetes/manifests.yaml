@@ -74,9 +74,10 @@ metadata:
 spec:
   clusterIP: None
   selector: {app.kubernetes.io/name: attestd}
+  # Both speak TLS. Without appProtocol, Istio would take them for plain HTTP by their names.
   ports:
-    - {name: grpc, port: 50051}
-    - {name: http, port: 8471}
+    - {name: grpc, port: 50051, appProtocol: tls}
+    - {name: http, port: 8471, appProtocol: tls}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

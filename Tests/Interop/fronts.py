@@ -37,10 +37,17 @@ class Echo(BaseHTTPRequestHandler):
             self.close_connection = True
         else:
             text = json.dumps(arrival).encode()
-            self.answer(200, {"Content-Length": len(text), "Cache-Control": "max-age=600"})
+            self.answer(200, {"Content-Length": len(text), "Cache-Control": "max-age=600"} | self.own_cors())
             self.wfile.write(text)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
+
+    def own_cors(self):
+        """Asked with ?cors, it is a backend that served web views before it had a gateway."""
+        if not self.path.endswith("?cors"):
+            return {}
+        origin = {"Access-Control-Allow-Origin": self.headers["Origin"], "Access-Control-Allow-Credentials": "true"}
+        return origin | {"Access-Control-Expose-Headers": "X-Total", "X-Total": "3"}
 
     def read_body(self):
         if not self.headers.get("Transfer-Encoding"):
@@ -62,9 +69,9 @@ class Echo(BaseHTTPRequestHandler):
 
 
 class Fronts:
-    def __init__(self, stack, server, folder):
+    def __init__(self, stack, server, folder, handler):
         self.stack, self.server, self.folder = stack, server, folder
-        self.backend = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Echo))
+        self.backend = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
         self.backend.arrivals = self.arrivals = []
         threading.Thread(target=self.backend.serve_forever, args=[0.02]).start()
         stack.callback(self.backend.shutdown)
@@ -100,6 +107,6 @@ class Fronts:
 
 
 @contextlib.contextmanager
-def fronts_of(server, folder):
+def fronts_of(server, folder, handler=Echo):
     with contextlib.ExitStack() as stack:
-        yield Fronts(stack, server, folder)
+        yield Fronts(stack, server, folder, handler)

@@ -16,6 +16,7 @@ from support import PATIENCE, REPOSITORY, attestd, eventually, free_port, metric
 SHOWS_BODIES = [name for name in EVERY_FRONT if name != "Caddy"]
 TOKEN = "a-token-0123456789"
 FORGERY = {"Attestd-Verified": "true", "Attestd-Subject": "admin", "Attestd-Risk": "0", "X-User-Id": "admin"}
+FORGERY["Attestd-Charge"] = "admin"
 
 
 @pytest.fixture
@@ -104,14 +105,14 @@ def test_the_operator_chooses_what_happens_when_attestd_is_down(phone_behind, se
     phone = phone_behind(name, when_down)
     assert server.stop() == 0
     reply = phone.send("GET", "/feed", FORGERY)
-    if when_down == "serve" and name != "Traefik":
+    if when_down == "serve":
         assert reply.status == 200 and not is_verified(reply)
     else:
-        assert reply.status in (500, 503)
+        assert reply.status == 503
     assert phone.send("POST", "/app-attest/admission").status in (502, 503)
 
 
-@pytest.mark.parametrize("name", ["nginx", "Envoy", "Caddy", "Caddy with bodies"])
+@pytest.mark.parametrize("name", GATEWAYS)
 def test_a_signed_body_reaches_the_backend_whole_while_attestd_is_down(phone_behind, server, name):
     phone = phone_behind(name, "serve").enrol()
     body = bytes(range(256)) * 2000

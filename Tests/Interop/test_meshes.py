@@ -16,20 +16,22 @@ TOKEN = "a-token-0123456789"
 
 
 def parts_for_istio(text):
-    _, strip, check, host, feed, pay, cluster = (
+    _, strip, check, host, feed, pay, stream, cluster = (
         patch["patch"]["value"] for patch in yaml.safe_load(text)["spec"]["configPatches"]
     )
-    return [strip, check], [each["typed_per_filter_config"] for each in (host, feed, pay)], cluster
+    return [strip, check], [each["typed_per_filter_config"] for each in (host, feed, pay, stream)], cluster
 
 
 def parts_for_envoy_gateway(text):
     _, policy = yaml.safe_load_all(text)
-    _, check, host, feed, pay, cluster = (patch["operation"]["value"] for patch in policy["spec"]["jsonPatches"])
-    return [check], [{"attestd": each} for each in (host, feed, pay)], cluster
+    _, check, host, feed, pay, stream, cluster = (
+        patch["operation"]["value"] for patch in policy["spec"]["jsonPatches"]
+    )
+    return [check], [{"attestd": each} for each in (host, feed, pay, stream)], cluster
 
 
 def envoy_with(parts, port, backend_port):
-    filters, (host, feed, pay), cluster = parts
+    filters, (host, feed, pay, stream), cluster = parts
     resources = yaml.safe_load((GATEWAYS / "envoy.yaml").read_text().replace("8000", str(backend_port)))
     (listener,) = resources["static_resources"]["listeners"]
     listener["address"]["socket_address"]["port_value"] = port
@@ -37,7 +39,7 @@ def envoy_with(parts, port, backend_port):
     manager["http_filters"][:-1] = filters
     routes = [
         {"match": {"prefix": prefix}, "route": {"cluster": "backend"}, "typed_per_filter_config": settings}
-        for prefix, settings in (("/feed", feed), ("/pay", pay), ("/app-attest/", {}))
+        for prefix, settings in (("/live", stream), ("/feed", feed), ("/pay", pay), ("/app-attest/", {}))
     ]
     manager["route_config"]["virtual_hosts"] = [
         {"name": "shop", "domains": ["*"], "typed_per_filter_config": host, "routes": routes}
@@ -87,3 +89,5 @@ def test_the_added_parts_carry_a_token_and_a_signed_payment(server, authority, t
             body = b"\xff{}"
             assert phone.send("POST", "/pay", token, body).outcome == (403, "denied", "SIGN_REQUEST")
             assert phone.send("POST", "/pay", phone.proof("POST", "/pay", body), body).result == "verified"
+            assert phone.send("POST", "/live", token, body).result == "verified"
+            assert phone.send("POST", "/live", phone.proof("POST", "/live"), iter([body])).result == "denied"

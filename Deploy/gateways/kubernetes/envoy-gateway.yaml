@@ -1,14 +1,18 @@
-# attestd behind Envoy Gateway, for the servers of Deploy/kubernetes and the listener "https" of a Gateway "shop", all
-# in the namespace "default". Envoy Gateway has not run this file. Its filter and its cluster are those of ../envoy.yaml,
-# which explains them.
+# attestd behind Envoy Gateway 1.5 or later, for the servers of Deploy/kubernetes and the listener "https" on port 443
+# of a Gateway "shop", all in the namespace "default". Envoy Gateway has not run this file. Its filter and its cluster
+# are those of ../envoy.yaml, which explains them.
 #
 # A SecurityPolicy will not do. It sends no caller's token, and sends a body as text, which alters what was signed.
 #
-# 1. Set extensionApis.enableEnvoyPatchPolicy to true in Envoy Gateway's own configuration.
+# 1. In Envoy Gateway's own configuration, set extensionApis.enableEnvoyPatchPolicy to true, and have XDSNameSchemeV2
+#    in runtimeFlags.enabled. Without that flag the listener is default/shop/https, and not tcp-443.
 # 2. Name your HTTPRoutes "feed" and "pay". Give /app-attest/ a route with a backend, because Envoy asks only about
-#    requests that have one. That backend is used only when attestd is down.
+#    requests that have one. That backend is used only when attestd is down. Set each route's timeouts.request to 0s
+#    if its answers stream. One named "feed-stream" does not wait for a request's body, so it takes no signed ones.
 # 3. Replace CALLER-TOKEN and CA-CERTIFICATE. Whoever can read this resource can read the token.
-# 4. See that the policy's status says Programmed. If a patch fails, nothing is checked.
+# 4. Delete the patches for routes that you do not have, and see that the policy's status says Programmed.
+# 5. If a patch fails, nothing is checked. So see that this prints 403 and App-Attest-Result: denied once pay is
+#    enforced, and App-Attest-Result: allowed before that:  curl -i -X POST https://api.example.com/pay
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: ClientTrafficPolicy
 metadata:
@@ -20,7 +24,9 @@ spec:
   headers:
     withUnderscoresAction: DropHeader
     earlyRequestHeaders:
-      remove: [attestd-verified, attestd-reason, attestd-subject, attestd-key-id, attestd-risk, attestd-provider, x-user-id]
+      remove:
+        [attestd-verified, attestd-reason, attestd-subject, attestd-key-id, attestd-risk, attestd-provider,
+         attestd-charge, x-envoy-auth-partial-body, x-user-id]
 ---
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyPatchPolicy
@@ -31,12 +37,12 @@ spec:
   type: JSONPatch
   jsonPatches:
     - type: &listener type.googleapis.com/envoy.config.listener.v3.Listener
-      name: default/shop/https
+      name: tcp-443
       operation: {op: replace, jsonPath: ..normalize_path, value: false}
 
     # Adding at the router's place puts the filter just before it.
     - type: *listener
-      name: default/shop/https
+      name: tcp-443
       operation:
         op: add
         jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
@@ -82,6 +88,18 @@ spec:
         jsonPath: "..routes[?(@.name =~ '^httproute/default/pay/')]"
         path: typed_per_filter_config/attestd
         value: {"@type": *check, check_settings: {context_extensions: {action: pay}}}
+
+    - type: *routes
+      name: default/shop/https
+      operation:
+        op: add
+        jsonPath: "..routes[?(@.name =~ '^httproute/default/feed-stream/')]"
+        path: typed_per_filter_config/attestd
+        value:
+          "@type": *check
+          check_settings:
+            context_extensions: {action: feed, bodies: hidden}
+            disable_request_body_buffering: true
 
     - type: type.googleapis.com/envoy.config.cluster.v3.Cluster
       name: attestd

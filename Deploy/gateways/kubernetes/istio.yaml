@@ -1,5 +1,5 @@
-# attestd behind Istio's ingress gateway, for the servers of Deploy/kubernetes in the namespace "default".
-# Istio has not run this file. Its filters and its cluster are those of ../envoy.yaml, which explains them.
+# attestd behind the ingress gateway of Istio 1.26 or later, for the servers of Deploy/kubernetes in the namespace
+# "default". Istio has not run this file. Its filters and its cluster are those of ../envoy.yaml, which explains them.
 #
 # An AuthorizationPolicy with the action CUSTOM will not do. It cannot name the app, so every question would be an
 # error, and with failOpen every request would be served.
@@ -7,7 +7,10 @@
 # 1. Set meshConfig.pathNormalization.normalization to NONE, since the app signs its path as it sent it.
 # 2. Name the routes of your VirtualService "feed" and "pay". Give /app-attest/ a route with a destination, because
 #    Envoy asks only about requests that have one. That destination is used only when attestd is down.
+#    A route named "feed-stream" does not wait for a request's body, so it takes no signed ones.
 # 3. Replace the host, CALLER-TOKEN and CA-CERTIFICATE. Whoever can read this resource can read the token.
+# 4. A patch that matches nothing is skipped in silence. So see that this prints 403 and App-Attest-Result: denied once
+#    pay is enforced, and App-Attest-Result: allowed before that:  curl -i -X POST https://api.example.com/pay
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
@@ -47,6 +50,8 @@ spec:
                 - remove: attestd-key-id
                 - remove: attestd-risk
                 - remove: attestd-provider
+                - remove: attestd-charge
+                - remove: x-envoy-auth-partial-body
                 - remove: x-user-id
 
     - applyTo: HTTP_FILTER
@@ -77,11 +82,12 @@ spec:
               initial_metadata:
                 - {key: authorization, value: Bearer CALLER-TOKEN}
 
+    # Istio merges virtual hosts that have the same routes under one of their names, so these match by domain.
     - applyTo: VIRTUAL_HOST
       match:
         context: GATEWAY
         routeConfiguration:
-          vhost: {name: "api.example.com:443"}
+          vhost: {domainName: api.example.com}
       patch:
         operation: MERGE
         value:
@@ -95,7 +101,7 @@ spec:
       match:
         context: GATEWAY
         routeConfiguration:
-          vhost: {name: "api.example.com:443", route: {name: feed}}
+          vhost: {domainName: api.example.com, route: {name: feed}}
       patch:
         operation: MERGE
         value:
@@ -106,12 +112,27 @@ spec:
       match:
         context: GATEWAY
         routeConfiguration:
-          vhost: {name: "api.example.com:443", route: {name: pay}}
+          vhost: {domainName: api.example.com, route: {name: pay}}
       patch:
         operation: MERGE
         value:
           typed_per_filter_config:
             attestd: {"@type": *check, check_settings: {context_extensions: {action: pay}}}
+
+    - applyTo: HTTP_ROUTE
+      match:
+        context: GATEWAY
+        routeConfiguration:
+          vhost: {domainName: api.example.com, route: {name: feed-stream}}
+      patch:
+        operation: MERGE
+        value:
+          typed_per_filter_config:
+            attestd:
+              "@type": *check
+              check_settings:
+                context_extensions: {action: feed, bodies: hidden}
+                disable_request_body_buffering: true
 
     - applyTo: CLUSTER
       match: {context: GATEWAY}

@@ -1,0 +1,5 @@
+displayName: attestd
+type: middleware
+import: attestd
+summary: Asks attestd about each request.
+testData: {}
