@@ -99,7 +99,8 @@ private let spellings: [[UInt8]] = [
 
     @Test(arguments: [
         ("subject,key\n", "line 1: the header has no public_key"), ("a,b\n", "none of the first 100 lines"),
-        ("user,user_id,public_key\n", "both \"user\" and \"user_id\" could be subject"), ("[\n{}]", "a JSON array"),
+        ("user,user_id,public_key\n", "both \"user\" and \"user_id\" could be subject"),
+        ("[\n{}]", "one JSON document"),
         ("PK\u{3}\u{4}", "a workbook"),
     ])
     func aFileThatCannotBeReadSaysWhy(text: String, words: String) {

@@ -7,6 +7,7 @@ import FoundationEssentials
 /// Reads hex, with or without a prefix, or base64 of either alphabet.
 /// Text that could be either is hex: the base64 of a key or a hash has no real chance of using only those digits.
 package func bytes(fromHexOrBase64 text: [UInt8]) -> [UInt8]? {
+    if text.last == UInt8(ascii: "]") || text.last == UInt8(ascii: "}") { return ListedBytes(json: text)?.bytes }
     let prefix = ["0x", "\\x", "\\\\x"].first { text.starts(with: $0.utf8) }?.utf8.count ?? 0
     return bytes(fromHex: text.dropFirst(prefix)) ?? Base64.decode(text)
         ?? Base64.decode(withoutSpelledLineBreaks(text))
@@ -32,7 +33,7 @@ private func pointOfJWK(_ json: [UInt8]) -> [UInt8]? {
 
 /// Reads PEM and a JSON Web Key too, and gives a bare x and y the byte that a point starts with.
 func publicKeyBytes(fromText text: [UInt8]) -> [UInt8]? {
-    if text.first == UInt8(ascii: "{") { return pointOfJWK(text) }
+    if text.first == UInt8(ascii: "{") { return pointOfJWK(text) ?? ListedBytes(json: text)?.bytes }
     guard text.starts(with: "-----".utf8) else {
         return bytes(fromHexOrBase64: text).map { $0.count == 64 ? [4] + $0 : $0 }
     }

@@ -66,6 +66,10 @@ package final class KeyImport {
         try send()
         try restorePolicies()
         try summarize()
+        // A dump that failed leaves such a file, and a script must not go on as if the keys had moved.
+        guard progress.done > 0 else {
+            throw ToolFailure(rows == nil ? "\(name) is empty" : "\(name) has a header, and no row below it")
+        }
     }
 
     private var linksInBatch: Int {
@@ -168,7 +172,5 @@ package final class KeyImport {
         let sentences = ["\(ofKeys)\(ofSubjects)."] + importedPolicies.map { $0.sentence(isDryRun: isDryRun) }
         Console.output.write(asJSON ? try jsonLine(summary) : sentences.joined(separator: "\n"))
         guard failedCount == 0 else { throw ToolFailure("\(counted(failedCount, "row")) failed") }
-        // A dump that failed leaves an empty file, and a script must not go on as if the keys had moved.
-        guard progress.done > 0 else { throw ToolFailure("\(name) is empty") }
     }
 }

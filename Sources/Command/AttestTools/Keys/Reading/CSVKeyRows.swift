@@ -16,7 +16,7 @@ struct CSVKeyRows: KeyRows {
         self.lines = lines
         parser = CSVParser(delimiter: delimiter)
         self.layout = layout
-        fewestFields = (layout.positions.values.max() ?? 0) + 1
+        fewestFields = (layout.usedPositions.max() ?? 0) + 1
     }
 
     var remarks: [String] {
@@ -37,17 +37,24 @@ struct CSVKeyRows: KeyRows {
             }
             // Files that were joined repeat their header.
             let isHeader = fields.elementsEqual(layout.names) { $0.elementsEqual($1.utf8) }
-            if isHeader || fields.joined().allSatisfy(\.isBlank) { continue }
+            if isHeader || isDecoration(fields) { continue }
             return KeyRow(line: first.number, cells: Result { () throws(ToolFailure) in try cells(of: fields) })
         }
         return nil
+    }
+
+    /// An empty row, or the rule, border or count of rows that psql and mysql print.
+    private func isDecoration(_ fields: [[UInt8]]) -> Bool {
+        if fields.joined().allSatisfy({ $0.isBlank || "+-".utf8.contains($0) }) { return true }
+        guard fields.count == 1, fields[0].count < 60 else { return false }
+        return String(decoding: fields[0], as: UTF8.self).contains(/^\(\d+ \S+\)$|^\d+ rows? in set/)
     }
 
     private func cells(of fields: [[UInt8]]) throws(ToolFailure) -> [KeyField: [UInt8]] {
         guard fits(fields) else {
             throw ToolFailure("expected \(layout.names.count) fields, as in the header, saw \(fields.count)")
         }
-        let cells = layout.cells(of: fields)
+        let cells = try layout.cells(of: fields)
         let subject = cells[.subject] ?? []
         guard !["\\N", "NULL"].contains(where: { subject.elementsEqual($0.utf8) }) else {
             throw ToolFailure("subject is missing")
@@ -74,7 +81,9 @@ struct CSVKeyRows: KeyRows {
             further.append(line)
             size += line.bytes.count + 1
             guard let fields = parser.record(endingWith: line.bytes) else { continue }
-            if fits(fields), layout.cells(of: fields)[.subject]?.contains(.lineFeed) == false { return fields }
+            if fits(fields), layout.positions[.subject].map({ fields[$0].contains(.lineFeed) }) == false {
+                return fields
+            }
             break
         }
         parser.reset()

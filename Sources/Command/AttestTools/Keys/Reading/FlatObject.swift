@@ -18,8 +18,11 @@ struct FlatObject: Decodable {
         }
     }
 
-    /// In DynamoDB's typed JSON, each value is an object whose one member is named for its type.
-    private static let dynamoTypes = ["S", "N", "B", "BOOL"]
+    /// In the typed JSON of DynamoDB and Firestore, each value is an object whose one member is named for its type.
+    private static let types = [
+        "S", "N", "B", "BOOL", "stringValue", "integerValue", "bytesValue", "booleanValue", "timestampValue",
+        "nullValue",
+    ]
 
     /// In MongoDB's extended JSON, an object with one of these stands for that member's value.
     private static let wrappers = [
@@ -27,7 +30,7 @@ struct FlatObject: Decodable {
     ]
 
     var members: [String: String] = [:]
-    /// The members that are lists or objects with no meaning as text.
+    /// The members that are lists or objects with no meaning as text. One that lists bytes is in `members` as hex.
     private(set) var compoundNames: Set<String> = []
 
     init(from decoder: any Decoder) throws {
@@ -45,7 +48,8 @@ struct FlatObject: Decodable {
             } else if let text = inner?.text(as: name) {
                 members[name] = text
             } else {
-                members[name] = ""
+                let listed = try? object.decode(ListedBytes.self, forKey: key)
+                members[name] = listed.map { hex($0.bytes, limit: .max) } ?? ""
                 compoundNames.insert(name)
             }
         }
@@ -59,12 +63,12 @@ struct FlatObject: Decodable {
         if members["kty"] != nil {
             return "{" + members.map { "\(jsonString($0)):\(jsonString($1))" }.joined(separator: ",") + "}"
         }
-        return dynamoValue ?? firestoreTime ?? phpTime ?? Self.wrappers.lazy.compactMap { members[$0] }.first
+        return typedValue ?? firestoreTime ?? phpTime ?? Self.wrappers.lazy.compactMap { members[$0] }.first
     }
 
-    private var dynamoValue: String? {
+    private var typedValue: String? {
         guard members.count == 1 else { return nil }
-        return members["NULL"] == "true" ? "" : Self.dynamoTypes.lazy.compactMap { members[$0] }.first
+        return members["NULL"] == "true" ? "" : Self.types.lazy.compactMap { members[$0] }.first
     }
 
     private var firestoreTime: String? {

@@ -5,6 +5,10 @@ import FoundationEssentials
 
 /// One object on each line.
 struct JSONKeyRows: KeyRows {
+    /// Older versions of jq round a large number, and a subject may be one.
+    static let conversion =
+        "put each key's object on a line, as this does with jq 1.7 or later: "
+        + #"jq -c '.. | objects | select(keys | any(test("pub.*key"; "i")))'"#
     private static let maxRemarks = 50
 
     private var lines: LineReader
@@ -13,6 +17,8 @@ struct JSONKeyRows: KeyRows {
     /// Most lines have the names of the one before.
     private var layout: KeyLayout?
     private var ignoredNames: Set<String> = []
+    /// It stops the import, since the lines that follow would all fail for the same cause.
+    private var hasDoubtfulColumn = false
     private(set) var remarks: [String] = []
 
     init(_ lines: LineReader, columns: ColumnChoices) {
@@ -27,6 +33,7 @@ struct JSONKeyRows: KeyRows {
             do {
                 return try row(in: line)
             } catch {
+                guard !hasDoubtfulColumn else { throw SystemFailure("line \(line.number): \(error)") }
                 return KeyRow(line: line.number, cells: .failure(error))
             }
         }
@@ -57,17 +64,24 @@ struct JSONKeyRows: KeyRows {
     private mutating func cells(of object: FlatObject) throws(ToolFailure) -> [KeyField: [UInt8]] {
         let current = try layout(of: object.members.keys.sorted())
         for (field, position) in current.positions where object.compoundNames.contains(current.names[position]) {
+            if field.holdsBytes, object.members[current.names[position]] != "" { continue }
             throw ToolFailure("\(field.rawValue): expected one value, saw a list or an object")
         }
         if let (field, name) = columns.names.first(where: { current.positions[$0.key] == nil }) {
             throw ToolFailure("the line has no \(quoted(name)) for \(field.rawValue)")
         }
-        return current.cells(of: current.names.map { Array(object.members[$0, default: ""].utf8) })
+        return try current.cells(of: current.names.map { Array(object.members[$0, default: ""].utf8) })
     }
 
     private mutating func layout(of names: [String]) throws(ToolFailure) -> KeyLayout {
         if let layout, layout.names == names { return layout }
-        let new = try KeyLayout(names, columns: columns)
+        var new = try KeyLayout(names, columns: columns)
+        do {
+            try new.findStates(columns: columns)
+        } catch {
+            hasDoubtfulColumn = true
+            throw error
+        }
         layout = new
         remarks += takeRemarks(on: new).filter { !remarks.contains($0) }
         return new

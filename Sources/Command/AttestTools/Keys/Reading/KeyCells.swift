@@ -12,6 +12,8 @@ struct KeyCells {
         "appattestsandbox": "development",
     ]
 
+    static let emptyWords = ["", "null", "\\n", "none", "nil"]
+
     let cells: [KeyField: [UInt8]]
     let dateOrder: DateOrder?
 
@@ -37,10 +39,7 @@ struct KeyCells {
         }
         key.keyID = Array(Base64.encode(id ?? []).utf8)
         key.counter = try number(.counter) ?? 0
-        key.environment =
-            try value(.environment, "production or development") {
-                Self.environments[String(decoding: $0, as: UTF8.self).lowercased()]
-            } ?? ""
+        key.environment = try environment() ?? ""
         key.attestedAt = try date(.attestedAt)
         key.lastUsedAt = try date(.lastUsedAt)
         let isRevoked = try value(.revoked, "true or false") { Self.truth(String(decoding: $0, as: UTF8.self)) }
@@ -55,6 +54,12 @@ struct KeyCells {
             }
         }
         return key
+    }
+
+    func environment() throws(ToolFailure) -> String? {
+        try value(.environment, "production or development") {
+            Self.environments[String(decoding: $0.prefix(60), as: UTF8.self).lowercased()]
+        }
     }
 
     /// It is taken exactly, since the backend will send it so.
@@ -111,12 +116,12 @@ struct KeyCells {
         guard var bytes = cells[field]?.drop(while: \.isBlank) else { return nil }
         while bytes.last?.isBlank == true { bytes.removeLast() }
         let word = bytes.count <= 4 ? String(decoding: bytes, as: UTF8.self).lowercased() : "other"
-        if ["", "null", "\\n", "none", "nil"].contains(word) { return nil }
+        if Self.emptyWords.contains(word) { return nil }
         // A counter that has been lost must not become 0, which would let old assertions verify again.
         return field != .counter && ["nan", "nat", "n/a"].contains(word) ? nil : Array(bytes)
     }
 
-    private static func truth(_ text: String) -> Bool? {
+    static func truth(_ text: String) -> Bool? {
         truthValue(of: text)
             ?? ["1": true, "t": true, "y": true, "0": false, "f": false, "n": false][text.lowercased()]
     }

@@ -14,6 +14,7 @@ package enum KeyField: String, CaseIterable {
     case riskReportedAt = "risk_reported_at"
     case receipt
     case environment
+    case active
 
     /// What other verifiers' tables call them.
     private static let aliases: [String: KeyField] = [
@@ -22,8 +23,13 @@ package enum KeyField: String, CaseIterable {
         "createdat": .attestedAt, "lastused": .lastUsedAt, "isrevoked": .revoked, "assertioncounter": .counter,
         "assertioncount": .counter, "signaturecounter": .counter, "lastcounter": .counter, "previouscounter": .counter,
         "lastsigncount": .counter, "env": .environment, "keycounter": .counter, "insertedat": .attestedAt,
+        "attestationenvironment": .environment, "appattestenvironment": .environment,
     ]
     private static let ownNames = Dictionary(uniqueKeysWithValues: allCases.map { (folded($0.rawValue), $0) })
+
+    var holdsBytes: Bool {
+        [.publicKey, .keyID, .receipt].contains(self)
+    }
 
     /// Where each field is among `names`, whatever their case, spaces and punctuation. Its own name outranks an alias.
     /// A field that `columns` names has that name and no other.
@@ -62,48 +68,5 @@ package struct ColumnChoices {
 
     func ignores(_ name: String) -> Bool {
         !ignored.isEmpty && ignored.contains(KeyField.folded(name))
-    }
-}
-
-/// The names in a header or a JSON object, and the fields that they stand for.
-struct KeyLayout {
-    private static let maxListedNames = 20
-
-    let names: [String]
-    let positions: [KeyField: Int]
-
-    init(_ names: [String], columns: ColumnChoices) throws(ToolFailure) {
-        guard !names.contains(where: \.hasLongRunOfMarks) else {
-            throw ToolFailure("the name of a column: \(String.longRunOfMarks)")
-        }
-        self.names = names
-        positions = try KeyField.positions(among: names, columns: columns)
-    }
-
-    var ignoredNames: [String] {
-        names.enumerated().filter { !$1.isEmpty && !positions.values.contains($0) }.map(\.element)
-    }
-
-    /// What a reader should know of how the file is taken, leaving out the ignored names that are `known`.
-    func remarks(known: Set<String> = []) -> [String] {
-        [remarkOnIgnoredNames(known: known), remarkOnCounter].compactMap { $0 }
-    }
-
-    var remarkOnCounter: String? {
-        guard positions[.counter] == nil else { return nil }
-        return "there is no counter, so each key starts from 0 and its old assertions can verify again; "
-            + "if the counter has another name, give --column counter=NAME"
-    }
-
-    private func remarkOnIgnoredNames(known: Set<String>) -> String? {
-        let ignored = ignoredNames.filter { !known.contains($0) }
-        guard !ignored.isEmpty else { return nil }
-        let listed = ignored.prefix(Self.maxListedNames).map { quoted($0) }
-        let rest = ignored.count > listed.count ? ", and \(grouped(ignored.count - listed.count)) more" : ""
-        return "ignoring \(listed.joined(separator: ", "))\(rest)"
-    }
-
-    func cells(of values: [[UInt8]]) -> [KeyField: [UInt8]] {
-        positions.mapValues { values[$0] }
     }
 }

@@ -26,21 +26,20 @@ func keyRows(in lines: consuming LineReader, columns: ColumnChoices = ColumnChoi
         if line.number == 1, let format = binaryFormat(of: line.bytes) {
             throw ToolFailure("it is \(format), and not CSV or JSON Lines")
         }
+        if isStartOfDocument(text) { throw ToolFailure("it is one JSON document; \(JSONKeyRows.conversion)") }
         if text.first == UInt8(ascii: "{") {
             lines.giveBack([line])
             return JSONKeyRows(lines, columns: columns)
         }
-        if text.first == UInt8(ascii: "["), [nil, UInt8(ascii: "{")].contains(text.dropFirst().first { !$0.isBlank }) {
-            throw ToolFailure("it is a JSON array; put one object on each line, as jq -c '.[]' does")
-        }
         hasText = hasText || !text.isEmpty
         for delimiter in CSVParser.delimiters {
             let names = CSVParser(delimiter: delimiter).record(endingWith: line.bytes) ?? []
-            let layout = try KeyLayout(names.map { String(decoding: $0, as: UTF8.self) }, columns: columns)
+            var layout = try KeyLayout(names.map { String(decoding: $0, as: UTF8.self) }, columns: columns)
             if layout.positions[.subject] != nil, layout.positions[.publicKey] != nil {
                 if let (field, name) = columns.names.first(where: { layout.positions[$0.key] == nil }) {
                     throw ToolFailure("line \(line.number): the header has no \(quoted(name)) for \(field.rawValue)")
                 }
+                try layout.findStates(columns: columns)
                 return CSVKeyRows(lines, delimiter: delimiter, layout: layout)
             }
             if layout.positions.count > nearest?.layout.positions.count ?? 0 { nearest = (layout, line.number) }
@@ -54,6 +53,12 @@ func keyRows(in lines: consuming LineReader, columns: ColumnChoices = ColumnChoi
     throw ToolFailure(
         "line \(line): the header has no \(missing.rawValue), only "
             + layout.names.prefix(20).map { quoted($0, limit: 40) }.joined(separator: ", "))
+}
+
+/// An array of objects, an indented object, or the answer to a scan of DynamoDB.
+private func isStartOfDocument(_ line: ArraySlice<UInt8>) -> Bool {
+    let start = String(decoding: line.prefix(100).filter { !$0.isBlank }, as: UTF8.self)
+    return ["{", "["].contains(start) || ["[{", #"{"Items":["#].contains(where: start.hasPrefix)
 }
 
 private func binaryFormat(of start: [UInt8]) -> String? {
