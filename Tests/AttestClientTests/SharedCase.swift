@@ -34,6 +34,9 @@ struct SharedCase: Decodable, Sendable, CustomStringConvertible {
         let are: [String]?
         /// The latest such request names the installation that the app is told.
         let installationOf: String?
+        /// The latest such request went with this path and query.
+        let targetOf: String?
+        let `is`: String?
     }
 
     struct Rule: Decodable {

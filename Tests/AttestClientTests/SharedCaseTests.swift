@@ -58,6 +58,10 @@ private struct CaseRun {
         if let events = step.events {
             #expect(gateway.record.withLock { $0.events }.suffix(events.count).map(\.description) == events, place)
         }
+        if let name = step.targetOf {
+            let request = try #require(gateway.record.withLock { $0.sent.last { $0.url?.lastPathComponent == name } })
+            #expect(request.url?.absoluteString.hasSuffix(try #require(step.is)) == true, place)
+        }
         if let name = step.installationOf {
             let request = try #require(gateway.record.withLock { $0.sent.last { $0.url?.lastPathComponent == name } })
             let shown = try #require(await session.installationID())

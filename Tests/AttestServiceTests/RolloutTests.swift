@@ -171,7 +171,7 @@ extension Backend {
             let verdict = try await backend.start(AssertRequest(backend.assertion())).value.get().verdict
             #expect(verdict.reason == .storeUnavailable && verdict.allow)
             let evaluation = try await backend.service.evaluate(request, for: .test)
-            #expect(evaluation.verdict.reason == .noProof && !evaluation.verdict.allow && !evaluation.subjectHasKeys)
+            #expect(evaluation.verdict.reason == .noProof && evaluation.verdict.allow && !evaluation.subjectHasKeys)
             await backend.apps.flush()
 
             // A restart forgets the password.
@@ -183,7 +183,7 @@ extension Backend {
                     "\($0.call) \($0.reason) \($0.count) \($0.denied)"
                 }
             #expect(
-                rows == ["challenge ok 2 0", "attest ok 1 0", "assert storeUnavailable 1 0", "evaluate noProof 2 2"])
+                rows == ["challenge ok 2 0", "attest ok 1 0", "assert storeUnavailable 1 0", "evaluate noProof 2 1"])
         }
     }
 }

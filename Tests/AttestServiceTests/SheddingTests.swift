@@ -53,7 +53,8 @@ import Testing
             let outcome = Promise<Result<AssertFlow.Outcome, CallFailure>>()
             AssertFlow.start(
                 proof, with: AssertFlow.Extras(), in: app, scope: RequestScope(call: .assert, subject: backend.subject),
-                for: CallLifetime(), startBy: .now, completion: outcome.fulfill)
+                for: CallLifetime(), holding: try #require(Permit(from: Budget(1))), startBy: .now,
+                completion: outcome.fulfill)
             #expect(try await outcome.value.get().verdict.reason == .overloaded)
             #expect(try await backend.assert(proof) == .ok)
         }

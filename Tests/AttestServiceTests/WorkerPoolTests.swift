@@ -105,7 +105,8 @@ private final class SignatureJob: Job, @unchecked Sendable {
         try await onLoop { loop in
             let which = __priority_which_t(PRIO_PROCESS.rawValue)
             let pool = WorkerPool(workers: 1, serving: loop)
-            let niceness = try await pool.run(.light, for: CallLifetime()) { getpriority(which, 0) }
+            // The loop would run a lone light job itself.
+            let niceness = try await pool.run(.heavy, for: CallLifetime()) { getpriority(which, 0) }
             let lowest: Int32 = 19
             #expect(niceness == min(lowest, getpriority(which, id_t(getpid())) + 5))
         }

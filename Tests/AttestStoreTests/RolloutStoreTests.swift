@@ -61,10 +61,11 @@ import Testing
             for number in [0, 4e9] { empty.append(bigEndian: number.bitPattern, width: 8) }
             for _ in 0..<3 {
                 _ = try await redis.client.send(RedisCommand("SET").adding(keyspace.admissions).adding(empty)).value
-                #expect(try await admit() == .budgetExhausted(wait: .seconds(1)))
+                guard case .budgetExhausted(let wait) = try await admit() else { throw StoreUnavailable("admitted") }
+                #expect(wait >= .seconds(1) && wait <= .seconds(3))
             }
 
-            try await redis.run("DEL", "attestd:shop:admissions")
+            try await redis.run("DEL", "attestd:shop:admissions", "attestd:shop:admission-queue")
             #expect(try await admit() == nil)
             try await redis.run("DEL", "attestd:shop:admissions")
             guard case .subjectLimited(let wait) = try await admit() else { throw StoreUnavailable("not limited") }

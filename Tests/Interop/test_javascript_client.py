@@ -1,4 +1,4 @@
-"""The tarball of `make client-package`, installed outside the checkout and run through the shipped nginx."""
+"""The tarball of `make client-package`, installed outside the checkout and run through the shipped gateways."""
 
 import contextlib
 import json
@@ -16,6 +16,7 @@ from subjects import development_server
 from support import PATIENCE, REPOSITORY, attestd
 
 TESTS = REPOSITORY / "Clients/javascript/test"
+NEWER_TYPESCRIPT = REPOSITORY / ".build/javascript/lib/node_modules/typescript/bin/tsc"
 
 
 def run(*command, folder, **variables):
@@ -38,17 +39,17 @@ def project(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def behind_nginx(counter_window, edits=()):
+def behind_gateway(counter_window, name="nginx", edits=()):
     with development_server(counter_window=counter_window) as server, fronts_of(server, server.folder) as fronts:
         ports = ports_of(fronts.backend.server_port, server.address, server.http_address)
-        port = fronts.stack.enter_context(running_gateway(GATEWAYS["nginx"], ports, edits))
+        port = fronts.stack.enter_context(running_gateway(GATEWAYS[name], ports, edits))
         secret = server.debug_secret
         yield {"origin": f"http://127.0.0.1:{port}", "api": f"http://{server.api_address}", "secret": secret}, fronts
 
 
 @pytest.mark.parametrize("name", sorted(file.name for file in TESTS.glob("*.test.mjs")))
 def test_in_node(project, name):
-    with behind_nginx(64) as (wide, _), behind_nginx(0) as (narrow, _):
+    with behind_gateway(64) as (wide, _), behind_gateway(0) as (narrow, _):
         variables = {"SERVERS": json.dumps({64: wide, 0: narrow}), "CASES": str(REPOSITORY / "Clients/cases.json")}
         # Node 18, which Debian 12 has, needs the second flag.
         run("node", "--experimental-vm-modules", "--experimental-global-webcrypto", name, folder=project, **variables)
@@ -58,16 +59,19 @@ def manual_examples():
     return re.findall(r"```ts\n(.*?)```", (REPOSITORY / "docs/guides/javascript.md").read_text(), re.DOTALL)
 
 
-def test_the_manuals_examples_have_the_right_types(project):
+@pytest.mark.parametrize("compiler", [["tsc"], ["node", NEWER_TYPESCRIPT]], ids=["Debian's", "conda-forge's"])
+def test_the_manuals_examples_have_the_right_types(project, compiler):
+    if NEWER_TYPESCRIPT in compiler and not NEWER_TYPESCRIPT.exists():
+        pytest.skip("make lint fetches it, with micromamba")
     for number, example in enumerate(manual_examples()):
         (project / f"example-{number}.ts").write_text(example)
     flags = "--noEmit --strict --target es2022 --module es2022 --moduleResolution node"
     assert len(examples := list(project.glob("example-*.ts"))) > 3
-    run("tsc", *flags.split(), "plugins.d.ts", *examples, folder=project)
+    run(*compiler, *flags.split(), "plugins.d.ts", *examples, folder=project)
 
 
 def test_the_manuals_first_example_runs(project):
-    with behind_nginx(64) as (server, _):
+    with behind_gateway(64) as (server, _):
         (project / "first.mjs").write_text(manual_examples()[0].replace("http://127.0.0.1:8080", server["origin"]))
         flag = "--experimental-global-webcrypto"
         assert run("node", flag, "first.mjs", folder=project, ATTESTD_DEBUG_SECRET=server["secret"]) == "200 200\n"
@@ -76,13 +80,16 @@ def test_the_manuals_first_example_runs(project):
 IN_A_PAGE = """async ({ origin, secret }) => {
     const { attestedFetch, debugDevice } = await import("/node_modules/attestd-client/dist/index.js");
     const device = debugDevice({ appId: "ABCDE12345.com.example.demo", secret, storage: localStorage });
-    const api = attestedFetch({ baseURL: origin, device, storage: localStorage });
+    window.fetch = attestedFetch({ baseURL: origin, device, storage: localStorage });
+    document.cookie = "cart=7";
     const responses = [
-        await api("/feed"),
-        await api("/pay/receipts?ids[]=1&q=it's", { proof: "assertion" }),
-        await api("/pay", { method: "POST", body: new Blob(["10"]) }),
+        await fetch(`${origin}/feed`),
+        await fetch(`${origin}/pay/receipts?ids[]=1;2&q=it's`, { proof: "assertion", headers: { "X-Own": "1" } }),
+        await fetch(new Request(`${origin}/pay`, { method: "POST", body: new Blob(["10"]) })),
+        await fetch(`${origin}/pay?cors`, { proof: "assertion", credentials: "include" }),
     ];
-    return responses.map((response) => response.headers.get("App-Attest-Result"));
+    const results = responses.map((response) => response.headers.get("App-Attest-Result"));
+    return [...results, responses[3].headers.get("X-Total"), await (await fetch("/package.json")).json()];
 }"""
 
 
@@ -98,17 +105,22 @@ def site_of(folder):
                 process.kill()
 
 
-def test_in_chromium_from_another_origin_and_past_its_cache(project):
+@pytest.mark.parametrize("name", ["nginx", "Envoy", "Caddy with bodies", "Traefik"])
+def test_in_chromium_from_another_origin_and_past_its_cache(project, name):
+    if not GATEWAYS[name].is_installed:
+        pytest.skip("Scripts/fetch-gateways needs micromamba")
     with (
         site_of(project) as site,
-        behind_nginx(64, edits=[("capacitor://localhost", site)]) as (server, fronts),
+        behind_gateway(64, name, edits=[("capacitor://localhost", site)]) as (server, fronts),
         chromium() as browser,
     ):
         page = browser.new_page()
         for _ in range(2):
             page.goto(site)
-            assert page.evaluate(IN_A_PAGE, server) == ["verified"] * 3
-        signed = ["/pay/receipts?ids%5B%5D=1&q=it%27s", "/pay"]
+            *results, exposed, own_file = page.evaluate(IN_A_PAGE, server)
+            assert (results, exposed, own_file["type"]) == (["verified"] * 4, "3", "module")
+        signed = ["/pay/receipts?ids%5B%5D=1%3B2&q=it%27s", "/pay", "/pay?cors"]
         # The backend lets every answer be cached, and the second feed came from the cache.
         assert [arrival["path"] for arrival in fronts.arrivals] == ["/feed", *signed, *signed]
+        assert fronts.arrivals[-1]["headers"]["cookie"] == "cart=7"
         assert len({arrival["headers"]["attestd-key-id"] for arrival in fronts.arrivals}) == 1

@@ -217,6 +217,15 @@ def test_a_mistake_in_a_provider_names_its_line(issuer, tmp_path, change, cause)
     assert done.returncode == 2 and cause in done.stderr and re.search(r"attestd.yaml:\d+: ", done.stderr)
 
 
+@pytest.mark.parametrize("accepts_tokens", [False, True])
+def test_an_action_for_signed_requests_that_takes_a_provider_is_pointed_out(issuer, tmp_path, accepts_tokens):
+    action = {"name": "pay", "accepts_tokens": accepts_tokens, "accepts_providers": ["firebase"]}
+    app = APP | {"providers": [issuer.provider], "actions": [action]}
+    attestd("tokens", "new-key", tmp_path / "key.pem")
+    done = attestd("config", "check", write_config(tmp_path, apps=[app], tokens={"key_files": ["key.pem"]}))
+    assert done.returncode == 0 and ("signs no request" in done.stdout) != accepts_tokens
+
+
 def test_no_token_is_judged_before_its_issuer_has_been_asked(launch_with_issuer, issuer, tmp_path):
     issuer.delay_seconds = 0.7
     server = launch_with_issuer()

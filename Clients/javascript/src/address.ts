@@ -15,22 +15,30 @@ export interface Address {
  */
 const unsafe = /[^A-Za-z0-9\-._~!$&()*+,;=:@/?%]+|%(?![0-9A-Fa-f]{2})/g;
 const dotSegment = /\/(\.|%2e){1,2}(\/|$)/i;
+const webAddress = /^(https?:\/\/[^/?#\\]+)([^?#]*)(\?[^#]*)?/i;
+
+/** Gives undefined for a URL of another scheme, such as `data:`. */
+export function originOf(url: string): string | undefined {
+  if (!/^[a-z][a-z0-9+.-]*:/i.test(url)) throw notAnAddress(url);
+  const origin = webAddress.exec(url)?.[1].toLowerCase();
+  return origin?.replace(origin.startsWith("https") ? /:443$/ : /:80$/, "");
+}
 
 export function parseAddress(url: string): Address {
-  const [, scheme, host, path, query = ""] = /^(https?):\/\/([^/?#\\]+)([^?#]*)(\?[^#]*)?/i.exec(url) ?? [];
-  if (!scheme) {
-    throw new TypeError(`expected a path that starts with / or an http or https URL, saw ${JSON.stringify(url)}`);
-  }
+  const origin = originOf(url);
+  if (origin === undefined) throw notAnAddress(url);
+  const [, , path, query = ""] = webAddress.exec(url) ?? [];
   if (dotSegment.test(path)) {
     throw new TypeError(`the path ${JSON.stringify(path)} has a dot segment, which attestd refuses`);
   }
-  const usualPort = scheme.toLowerCase() === "https" ? /:443$/ : /:80$/;
-  // Some libraries leave out the question mark of an empty query.
-  const target = (path.startsWith("/") ? path : `/${path}`) + (query === "?" ? "" : query);
-  return {
-    origin: `${scheme}://${host.replace(usualPort, "")}`.toLowerCase(),
-    target: target.replace(unsafe, (text) => hex(utf8(text)).toUpperCase().replace(/../g, "%$&")),
-  };
+  // Some libraries leave out the question mark of an empty query, and Traefik turns a semicolon into an ampersand.
+  const plainQuery = query === "?" ? "" : query.replace(/;/g, "%3B");
+  const target = (path.startsWith("/") ? path : `/${path}`) + plainQuery;
+  return { origin, target: target.replace(unsafe, (text) => hex(utf8(text)).toUpperCase().replace(/../g, "%$&")) };
+}
+
+function notAnAddress(url: string): TypeError {
+  return new TypeError(`expected a path that starts with / or an http or https URL, saw ${JSON.stringify(url)}`);
 }
 
 export function pathOf({ target }: Address): string {

@@ -1,6 +1,9 @@
-export type Digest = (data: Uint8Array) => Promise<Uint8Array>;
+/** From TypeScript 5.9 on, WebCrypto takes only `Uint8Array<ArrayBuffer>`, which older versions cannot spell. */
+export type Bytes = ReturnType<typeof Uint8Array.of>;
 
-export function utf8(text: string): Uint8Array {
+export type Digest = (data: Bytes) => Promise<Bytes>;
+
+export function utf8(text: string): Bytes {
   return new TextEncoder().encode(text);
 }
 
@@ -16,7 +19,7 @@ export function hasWebCrypto(): boolean {
   return globalThis.crypto?.subtle !== undefined;
 }
 
-export async function sha256(data: Uint8Array): Promise<Uint8Array> {
+export async function sha256(data: Bytes): Promise<Bytes> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", data));
 }
 

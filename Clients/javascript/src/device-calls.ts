@@ -1,5 +1,5 @@
 import { type Outcome, outcomeOf } from "./outcome.js";
-import { systemClock } from "./waiting.js";
+import { systemClock, untilAborted } from "./waiting.js";
 
 const timeoutSeconds = 20;
 
@@ -26,24 +26,17 @@ export class DeviceCalls {
     const cancelTimer = systemClock.after(timeoutSeconds, () => controller.abort());
     try {
       const headers = { "Content-Type": "application/json", ...proof };
-      const response = await this.send(this.folder + name, {
-        method: "POST",
-        headers,
-        body,
-        signal: controller.signal,
-      });
-      const fields = await response.json().catch(() => undefined);
-      const isFromAttestd = response.headers.has("App-Attest-Result");
-      const isForbidden = isFromAttestd && response.status === 403;
-      return {
-        ...outcomeOf(response),
-        isOK: response.status === 200,
-        isForbidden,
-        fields: fields ?? {},
-        isFromAttestd,
-      };
+      const init = { method: "POST", headers, body, signal: controller.signal };
+      return await untilAborted(this.send(this.folder + name, init).then(answerOf), controller.signal);
     } finally {
       cancelTimer();
     }
   }
+}
+
+async function answerOf(response: Response): Promise<Answer> {
+  const fields = await response.json().catch(() => undefined);
+  const isFromAttestd = response.headers.has("App-Attest-Result");
+  const isForbidden = isFromAttestd && response.status === 403;
+  return { ...outcomeOf(response), isOK: response.status === 200, isForbidden, fields: fields ?? {}, isFromAttestd };
 }

@@ -1,4 +1,4 @@
-import { hex } from "./bytes.js";
+import { type Bytes, hex } from "./bytes.js";
 import { KeyKeeper, type Surroundings } from "./key-keeper.js";
 import type { Advice, Outcome } from "./outcome.js";
 import { type Proof, type Prover, Tokens } from "./proof.js";
@@ -71,7 +71,7 @@ export class DeviceProver implements Prover {
     return this.keeper.waitForKey();
   }
 
-  private async partsOf(method: string, target: string, body: Uint8Array): Promise<SignedParts> {
+  private async partsOf(method: string, target: string, body: Bytes): Promise<SignedParts> {
     return { method, target, bodyHash: hex(await this.around.digest(body)), isUpload: body.length >= smallestUpload };
   }
 

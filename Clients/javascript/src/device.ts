@@ -1,8 +1,10 @@
+import type { Bytes } from "./bytes.js";
+
 /** What a device signs. Some plugins hash the text themselves, and others want the hash. */
 export interface ClientData {
   text: string;
   /** The SHA-256 of the text's UTF-8. */
-  hash: Uint8Array;
+  hash: Bytes;
 }
 
 /** Apple's `DCAppAttestService`. Attestations and assertions are base64, and a failure is a `DeviceError`. */
@@ -11,6 +13,8 @@ export interface AttestDevice {
   generateKey(): Promise<string>;
   attestKey(keyId: string, clientData: ClientData): Promise<string>;
   generateAssertion(keyId: string, clientData: ClientData): Promise<string>;
+  /** A token of `DCDevice`, as base64. Not every plugin has one. */
+  deviceCheckToken?(): Promise<string | undefined>;
 }
 
 /** The codes of `DCError`. */

@@ -22,6 +22,19 @@ export { capacitorDevice, expoDevice, reactNativeDevice } from "./plugins.js";
 export function attestedFetch(options: Options): AttestedClient {
   const session = new Session(options);
   session.prepare();
-  const send: AttestedFetch = (address, init) => session.fetch(address, init);
-  return Object.assign(send, { installationId: () => session.installation.id() });
+  const send: AttestedFetch = (address, init) => {
+    const isGlobal = globalThis.fetch === send;
+    return session.fetch(isGlobal ? withinThePage(address) : address, init);
+  };
+  session.transport.liesBeneath(send);
+  return Object.assign(send, {
+    installationId: () => session.installation.id(),
+    deviceCheckToken: () => session.installation.deviceCheckToken(),
+  });
+}
+
+/** Whoever calls the global `fetch` with a path means the page's own site. */
+function withinThePage(address: string | URL | Request): string | URL | Request {
+  const base = globalThis.document?.baseURI;
+  return base && typeof address === "string" ? new URL(address, base) : address;
 }

@@ -8,6 +8,7 @@ import type { Outcome } from "./outcome.js";
 import type { Prover } from "./proof.js";
 import { providerProver } from "./provider-prover.js";
 import { StoredState } from "./stored-state.js";
+import type { Transport } from "./transport.js";
 import { type Clock, SharedWork, Timeout } from "./waiting.js";
 
 /** This copy of the app: who it says that it is, and what makes its proofs. */
@@ -22,6 +23,7 @@ export class Installation {
 
   constructor(
     private readonly options: Options,
+    private readonly transport: Transport,
     private readonly clock: Clock,
     private readonly timeoutSeconds: number,
   ) {
@@ -57,6 +59,11 @@ export class Installation {
     return this.state?.installation;
   }
 
+  async deviceCheckToken(): Promise<string | undefined> {
+    await this.prover(new Timeout(this.timeoutSeconds));
+    return this.isSupported ? this.options.device?.deviceCheckToken?.() : undefined;
+  }
+
   async hurry(): Promise<boolean> {
     return (await this.chosenProver?.hurry()) === true;
   }
@@ -88,13 +95,7 @@ export class Installation {
     for (const [name, value] of Object.entries(identity)) {
       if (value !== undefined && !headers.has(name)) headers.set(name, value);
     }
-    return this.transmit(this.origin + target, { ...init, headers });
-  }
-
-  /** `fetch` would carry a proof to wherever a redirect leads, so it follows none. */
-  transmit(url: string, init: RequestInit): Promise<Response> {
-    const send = this.options.fetch ?? fetch;
-    return send(url, { ...init, redirect: init.redirect === "error" ? "error" : "manual" });
+    return this.transport.send(this.origin + target, { ...init, headers });
   }
 
   readonly report = (event: AttestEvent): void => {

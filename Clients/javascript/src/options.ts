@@ -1,3 +1,4 @@
+import type { Bytes } from "./bytes.js";
 import type { AttestDevice } from "./device.js";
 
 /** Where the key's identifier is kept between launches. AsyncStorage and `localStorage` fit as they are. */
@@ -27,6 +28,7 @@ export type AttestEvent =
   | "token_renewed"
   | "outage"
   | "sent_without_proof"
+  | "sent_unsigned"
   | "denied"
   | "denied_for_now"
   | "refused"
@@ -40,7 +42,7 @@ export interface Options {
   /** It is used if there is no device, or if the device has no App Attest. */
   provider?: Provider;
   /** SHA-256. A device needs it where there is no WebCrypto, as in Hermes. */
-  digest?: (data: Uint8Array) => Promise<ArrayBuffer | Uint8Array>;
+  digest?: (data: Bytes) => Promise<ArrayBuffer | Uint8Array>;
   /** The account that is signed in, if the server takes it as the subject. Each account has its own key. */
   account?: string;
   /** The app's own headers, such as its authorization. They go on every request to the API, and on the client's own calls. */
@@ -50,8 +52,14 @@ export interface Options {
   /** What the server's statistics call this release of the app. */
   clientVersion?: string;
   /** What sends each request, in place of the global `fetch`. It must obey `redirect: "manual"`. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  fetch?: (url: string, init: WireInit) => Promise<Response>;
   onEvent?: (event: AttestEvent) => void;
+}
+
+/** It has no nulls, which `expo/fetch` does not take. */
+export interface WireInit extends RequestInit {
+  body?: BodyInit;
+  signal?: AbortSignal;
 }
 
 export interface AttestedInit extends RequestInit {
@@ -61,10 +69,12 @@ export interface AttestedInit extends RequestInit {
   isSafeToRepeat?: boolean;
 }
 
-/** `address` is a path that starts with a slash, or a whole URL. A denial is a response with status 403. */
-export type AttestedFetch = (address: string | URL, init?: AttestedInit) => Promise<Response>;
+/** `address` is a path that starts with a slash, a whole URL or a `Request`. A denial is a response with status 403. */
+export type AttestedFetch = (address: string | URL | Request, init?: AttestedInit) => Promise<Response>;
 
 export interface AttestedClient extends AttestedFetch {
   /** The UUID by which support finds this installation, for a help screen. */
   installationId(): Promise<string | undefined>;
+  /** For your backend's calls of DeviceCheck. It is undefined where the device or its plugin has none. */
+  deviceCheckToken(): Promise<string | undefined>;
 }

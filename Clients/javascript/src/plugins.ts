@@ -12,17 +12,20 @@ const appleCodes: DeviceErrorCode[] = [
   "serverUnavailable",
 ];
 
-const expoCodes: Record<string, DeviceErrorCode> = {
-  ERR_APP_INTEGRITY_FEATURE_UNSUPPORTED: "featureUnsupported",
-  ERR_APP_INTEGRITY_INVALID_INPUT: "invalidInput",
-  ERR_APP_INTEGRITY_INVALID_KEY: "invalidKey",
-  ERR_APP_INTEGRITY_SERVER_UNAVAILABLE: "serverUnavailable",
-};
+/** Expo's codes, and its messages, which are all that some versions pass on. */
+const expoErrors: [RegExp, DeviceErrorCode][] = [
+  [/FEATURE_UNSUPPORTED|This feature is not supported/, "featureUnsupported"],
+  [/INVALID_INPUT|Invalid input provided/, "invalidInput"],
+  [/INVALID_KEY|Invalid key provided/, "invalidKey"],
+  [/SERVER_UNAVAILABLE|Server unavailable/, "serverUnavailable"],
+];
 
-/** Expo has codes of its own. Apple's description is in the user's language, but always has the domain and the number. */
+/** Apple's description is in the user's language, but always has the domain and the number. */
 function translate(error: { code?: string; message?: string } | undefined): never {
-  const number = /com\.apple\.devicecheck\.error\D*(\d+)/.exec(error?.message ?? "")?.[1];
-  throw new DeviceError(expoCodes[error?.code ?? ""] ?? appleCodes[Number(number)] ?? "unknownSystemFailure");
+  const text = `${error?.code} ${error?.message}`;
+  const expoCode = expoErrors.find(([pattern]) => pattern.test(text))?.[1];
+  const number = /com\.apple\.devicecheck\.error\D*(\d+)/.exec(text)?.[1];
+  throw new DeviceError(expoCode ?? appleCodes[Number(number)] ?? "unknownSystemFailure");
 }
 
 interface ExpoPlugin {
@@ -67,6 +70,7 @@ interface CapacitorPlugin {
   prepare(): Promise<{ keyId: string }>;
   createAttestation(options: { keyId: string; challenge: string }): Promise<{ token: string }>;
   createAssertion(options: { keyId: string; payload: string }): Promise<{ token: string }>;
+  getDeviceCheckToken?(): Promise<{ token: string }>;
 }
 
 /** For `@capgo/capacitor-app-attest`, which hashes the text. What it makes on Android is no App Attest, and is not used. */
@@ -78,5 +82,6 @@ export function capacitorDevice(plugin: CapacitorPlugin): AttestDevice {
       plugin.createAttestation({ keyId, challenge: text }).then(({ token }) => token, translate),
     generateAssertion: (keyId, { text }) =>
       plugin.createAssertion({ keyId, payload: text }).then(({ token }) => token, translate),
+    deviceCheckToken: async () => plugin.getDeviceCheckToken?.().then(({ token }) => token, translate),
   };
 }

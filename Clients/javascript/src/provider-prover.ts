@@ -24,7 +24,11 @@ export function providerProver(
   });
   return {
     token: (timeout: Timeout) => tokens.proof(timeout),
-    assertion: (_, timeout: Timeout) => tokens.proof(timeout),
+    async assertion(_, timeout: Timeout) {
+      const proof = await tokens.proof(timeout);
+      if (proof) report("sent_unsigned");
+      return proof;
+    },
     hurry: async () => true,
     waitForProof: () => 1,
   };

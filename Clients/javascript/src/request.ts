@@ -1,5 +1,5 @@
 import { type Address, parseAddress } from "./address.js";
-import { utf8 } from "./bytes.js";
+import { type Bytes, utf8 } from "./bytes.js";
 import type { AttestedInit } from "./options.js";
 
 const idempotentMethods = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"];
@@ -16,6 +16,16 @@ export interface AppRequest {
 /** `instanceof` fails for a value from another frame, and for a class that the runtime lacks. */
 function kindOf(body: unknown): string {
   return Object.prototype.toString.call(body).slice("[object ".length, -1);
+}
+
+/** What a `Request` says, under what `init` says. openapi-fetch puts the options that it does not know on the request. */
+export async function initOfRequest(request: Request & AttestedInit, init: AttestedInit): Promise<AttestedInit> {
+  const { method, headers, signal, cache, credentials, integrity, keepalive, mode, redirect, referrerPolicy } = request;
+  const own = { method, headers, signal, cache, credentials, integrity, keepalive, mode, redirect, referrerPolicy };
+  const given = Object.fromEntries(Object.entries(init).filter(([, value]) => value !== undefined));
+  const hasOwnBody = !["GET", "HEAD"].includes(method) && !init.body;
+  const body = hasOwnBody ? await request.arrayBuffer() : init.body;
+  return { ...own, proof: request.proof, isSafeToRepeat: request.isSafeToRepeat, ...given, body };
 }
 
 export function appRequest(url: string, init: AttestedInit): AppRequest {
@@ -45,9 +55,9 @@ export function isStream({ body }: AppRequest): boolean {
 }
 
 /** For a request that `canBeHashed`. */
-export async function bytesOf({ body = "" }: AppRequest): Promise<Uint8Array> {
+export async function bytesOf({ body = "" }: AppRequest): Promise<Bytes> {
   if (typeof body === "string") return utf8(body);
-  return ArrayBuffer.isView(body) ? (body as Uint8Array) : new Uint8Array(await (body as Blob).arrayBuffer());
+  return ArrayBuffer.isView(body) ? (body as Bytes) : new Uint8Array(await (body as Blob).arrayBuffer());
 }
 
 /** The request that a redirect asks for, if the response is not to go to the app. A web view hides its redirects. */

@@ -1,10 +1,11 @@
-import { pathOf } from "./address.js";
+import { originOf, pathOf } from "./address.js";
 import { Installation } from "./installation.js";
 import type { AttestedInit, Options } from "./options.js";
 import { type Outcome, outcomeOf } from "./outcome.js";
 import type { Proof } from "./proof.js";
-import { type AppRequest, appRequest, canBeHashed, isStream, redirected } from "./request.js";
+import { type AppRequest, appRequest, canBeHashed, initOfRequest, isStream, redirected } from "./request.js";
 import { RetryPolicy } from "./retry-policy.js";
+import { Transport } from "./transport.js";
 import { type Clock, systemClock, Timeout, untilAborted } from "./waiting.js";
 
 const maxRedirects = 10;
@@ -13,6 +14,7 @@ const maxRememberedEndpoints = 256;
 /** Sends the app's requests, each with a proof, and again if that can cure a denial. */
 export class Session {
   readonly installation: Installation;
+  readonly transport: Transport;
   private readonly base: string;
   /** The methods and paths for which the server has said that a token will not do. */
   private readonly endpointsToSign = new Set<string>();
@@ -23,7 +25,8 @@ export class Session {
     /** The longest that a request waits for a key, a challenge and a token, and again for a signature. */
     private readonly timeoutSeconds = 5,
   ) {
-    this.installation = new Installation(options, clock, timeoutSeconds);
+    this.transport = new Transport(options);
+    this.installation = new Installation(options, this.transport, clock, timeoutSeconds);
     this.base = options.baseURL.replace(/\/*([?#].*)?$/, "");
   }
 
@@ -31,9 +34,18 @@ export class Session {
     this.installation.prepare().catch(() => undefined);
   }
 
-  async fetch(address: string | URL, init: AttestedInit = {}): Promise<Response> {
+  async fetch(address: string | URL | Request, init: AttestedInit = {}): Promise<Response> {
+    if (typeof address === "object" && "url" in address) {
+      return this.fetch(address.url, await untilAborted(initOfRequest(address, init), init.signal ?? address.signal));
+    }
     const text = String(address);
-    let request = appRequest(text.startsWith("/") ? this.base + text : text, init);
+    const url = text.startsWith("/") ? this.base + text : text;
+    const isForAPI = originOf(url) === this.installation.origin;
+    return isForAPI ? this.followRedirects(appRequest(url, init), init) : this.transport.passOn(url, init);
+  }
+
+  private async followRedirects(first: AppRequest, init: AttestedInit): Promise<Response> {
+    let request = first;
     refuseUnprovable(request, init);
     let hasLeftTheOrigin = false;
     for (let redirects = 0; redirects <= maxRedirects; redirects++) {
@@ -41,7 +53,7 @@ export class Session {
       // Another site must not get a request of its own choice signed by redirecting back.
       hasLeftTheOrigin ||= origin !== this.installation.origin;
       const response = await (hasLeftTheOrigin
-        ? this.installation.transmit(origin + target, initOf(request, init))
+        ? this.transport.send(origin + target, initOf(request, init))
         : this.sendWithProof(request, init));
       const next = init.redirect === "manual" ? undefined : redirected(request, response);
       if (!next) return response;

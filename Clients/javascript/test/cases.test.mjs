@@ -44,7 +44,7 @@ class Run {
     await this.check(step);
   }
 
-  async check({ sent, attested, events, headersOf, are, installationOf }) {
+  async check({ sent, attested, events, headersOf, are, installationOf, targetOf, is }) {
     const { world } = this;
     if (sent) {
       await eventually(() => Object.entries(sent).every(([name, count]) => world.count(name) >= count));
@@ -55,6 +55,7 @@ class Run {
     const keys = world.phone.attestedKeys;
     if (attested) assert.deepEqual({ calls: keys.length, keys: new Set(keys).size }, attested);
     if (events) assert.deepEqual(world.events.slice(-events.length), events);
+    if (targetOf) assert.equal(world.sent.findLast(({ name }) => name === targetOf).url, world.origin + is);
     if (installationOf) {
       const { headers } = world.sent.findLast(({ name }) => name === installationOf);
       assert.equal(headers.get("App-Attest-Installation"), await this.api.session.installation.id());

@@ -13,15 +13,21 @@ const sha256 = (data) => createHash("sha256").update(data).digest();
 const hashed = (text) => ({ hash: sha256(text) });
 const decoded = (base64) => ({ hash: Buffer.from(base64, "base64") });
 
-function expo(phone) {
-  const fail = ({ code }) =>
-    Promise.reject({ code: `ERR_APP_INTEGRITY_${code.replace(/[A-Z]/g, "_$&").toUpperCase()}` });
+const withCode = (code) => ({ code: `ERR_APP_INTEGRITY_${code.replace(/[A-Z]/g, "_$&").toUpperCase()}` });
+
+function expo(phone, errorOf = withCode) {
+  const fail = ({ code }) => Promise.reject(errorOf(code));
   return expoDevice({
     isSupported: true,
     generateKeyAsync: () => phone.generateKey(),
     attestKeyAsync: (keyId, text) => phone.attestKey(keyId, hashed(text)).catch(fail),
     generateAssertionAsync: (keyId, text) => phone.generateAssertion(keyId, hashed(text)).catch(fail),
   });
+}
+
+function expoWithoutCodes(phone) {
+  const messages = { invalidKey: "Invalid key provided", serverUnavailable: "Server unavailable" };
+  return expo(phone, (code) => new Error(`Call to function has been rejected.\n→ Caused by: ${messages[code]}`));
 }
 
 function reactNative(phone) {
@@ -40,6 +46,7 @@ function capacitor(phone, platform = "ios") {
   const wrap = (token) => ({ token });
   return capacitorDevice({
     isSupported: async () => ({ isSupported: true, platform }),
+    getDeviceCheckToken: async () => wrap("dG9rZW4="),
     prepare: async () => ({ keyId: await phone.generateKey() }),
     createAttestation: ({ keyId, challenge }) => phone.attestKey(keyId, hashed(challenge)).then(wrap, fail),
     createAssertion: ({ keyId, payload }) => phone.generateAssertion(keyId, hashed(payload)).then(wrap, fail),
@@ -48,6 +55,7 @@ function capacitor(phone, platform = "ios") {
 
 for (const [adapt, namesCauses] of [
   [expo, true],
+  [expoWithoutCodes, true],
   [capacitor, true],
   [reactNative, false],
 ]) {
@@ -83,7 +91,16 @@ test("Android uses its provider, shares its token, and asks for a new one after 
   for (const response of responses) assert.equal((await response.json()).headers["attestd-provider"], "web");
   assert.equal(resultOf(await api("/pay", payment)), "denied");
   assert.deepEqual(refreshes, [false, true]);
+  assert.equal(world.events.filter((event) => event === "sent_unsigned").length, 1);
   assert.deepEqual([world.count("pay"), world.count("admission")], [1, 0]);
+});
+
+test("a DeviceCheck token comes from a plugin that has one, on iOS", async () => {
+  const world = new World();
+  const tokenOf = (device) => world.launch({ device }).session.installation.deviceCheckToken();
+  assert.equal(await tokenOf(capacitor(world.phone)), "dG9rZW4=");
+  assert.equal(await tokenOf(capacitor(world.phone, "android")), undefined);
+  assert.equal(await tokenOf(expo(world.phone)), undefined);
 });
 
 test("another issuer's token goes in its own header, also without storage", async () => {

@@ -8,11 +8,56 @@ declare module "@expo/app-integrity" {
   export function attestKeyAsync(keyId: string, challenge: string): Promise<string>;
   export function generateAssertionAsync(keyId: string, challenge: string): Promise<string>;
 }
-declare module "@capgo/capacitor-app-attest";
-declare module "@capacitor/preferences";
-declare module "@react-native-async-storage/async-storage";
-declare module "expo-crypto";
-declare module "expo/fetch";
-declare module "firebase/app-check";
-declare module "react-native";
-declare module "*/firebase";
+
+declare module "@capgo/capacitor-app-attest" {
+  type Platform = "ios" | "android" | "web";
+  export const AppAttest: {
+    isSupported(): Promise<{ isSupported: boolean; platform: Platform; format: string }>;
+    prepare(options?: { cloudProjectNumber?: string }): Promise<{ keyId: string; platform: Platform }>;
+    createAttestation(options: { keyId: string; challenge: string }): Promise<{ token: string; keyId: string }>;
+    createAssertion(options: { keyId: string; payload: string }): Promise<{ token: string; keyId: string }>;
+    getDeviceCheckToken(): Promise<{ token: string }>;
+  };
+}
+
+declare module "@capacitor/preferences" {
+  export const Preferences: {
+    get(options: { key: string }): Promise<{ value: string | null }>;
+    set(options: { key: string; value: string }): Promise<void>;
+  };
+}
+
+declare module "@react-native-async-storage/async-storage" {
+  const storage: {
+    getItem(key: string, callback?: (error?: Error | null, result?: string | null) => void): Promise<string | null>;
+    setItem(key: string, value: string, callback?: (error?: Error | null) => void): Promise<void>;
+  };
+  export default storage;
+}
+
+declare module "expo-crypto" {
+  export enum CryptoDigestAlgorithm {
+    SHA256 = "SHA-256",
+  }
+  export function digest(algorithm: CryptoDigestAlgorithm, data: BufferSource): Promise<ArrayBuffer>;
+}
+
+declare module "expo/fetch" {
+  interface FetchRequestInit {
+    body?: BodyInit;
+    credentials?: RequestCredentials;
+    headers?: HeadersInit;
+    method?: string;
+    signal?: AbortSignal;
+    redirect?: RequestRedirect;
+  }
+  export function fetch(url: string, init?: FetchRequestInit): Promise<Response>;
+}
+
+declare module "firebase/app-check" {
+  export function getToken(instance: object, forceRefresh?: boolean): Promise<{ readonly token: string }>;
+}
+
+declare module "*/firebase" {
+  export const appCheck: object;
+}

@@ -7,6 +7,7 @@ import { Session } from "./node_modules/attestd-client/dist/session.js";
 
 /** The origins of the gateways, by their app's counter_window, and the secret of each. */
 export const servers = JSON.parse(process.env.SERVERS);
+export const nodeFetch = fetch;
 export const appId = "ABCDE12345.com.example.demo";
 
 export async function eventually(condition) {
@@ -121,11 +122,11 @@ export class World {
   }
 
   send(url, init) {
-    const request = { ...init, name: new URL(url).pathname.split("/").pop(), headers: new Headers(init.headers) };
+    const request = { ...init, url, name: new URL(url).pathname.split("/").pop(), headers: new Headers(init.headers) };
     this.sent.push(request);
     return this.network(request, () => {
       assert.equal(new URL(url).origin, this.origin);
-      return fetch(url, init);
+      return nodeFetch(url, init);
     });
   }
 }

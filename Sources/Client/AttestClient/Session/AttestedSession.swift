@@ -119,7 +119,7 @@ public actor AttestedSession {
             hasLeftTheOrigin = hasLeftTheOrigin || hop.url?.origin != origin
             let (data, response) =
                 try await hasLeftTheOrigin
-                ? transport.send(hop) : send(hop, proof: kind, isSafeToRepeat: isSafeToRepeat)
+                ? transport.send(hop) : send(hop.withSemicolonsEncoded, proof: kind, isSafeToRepeat: isSafeToRepeat)
             guard let next = hop.redirected(by: response) else { return (data, response) }
             hop = next
         }

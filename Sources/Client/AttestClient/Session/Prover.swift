@@ -75,7 +75,8 @@ actor Prover {
     }
 
     func assertion(over request: SignedRequest, timeout: Timeout) async throws -> Proof? {
-        try await keeper.proof(byKeyFrom: { try await keeper.key(enrollingWith: calls, timeout: timeout) }) { keyID in
+        let currentKey = { try await self.keeper.key(enrollingWith: self.calls, timeout: timeout) }
+        return try await keeper.proof(byKeyFrom: currentKey) { keyID in
             try await sign(request, with: keyID, timeout: timeout)
         }
     }

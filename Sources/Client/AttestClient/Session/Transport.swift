@@ -58,6 +58,17 @@ extension URLRequest {
         return (path.isEmpty ? "/" : path) + (parts?.percentEncodedQuery.map { "?\($0)" } ?? "")
     }
 
+    /// Traefik turns a semicolon in a query into an ampersand, after which the signature would not hold.
+    var withSemicolonsEncoded: URLRequest {
+        guard var parts = url.flatMap({ URLComponents(url: $0, resolvingAgainstBaseURL: true) }),
+            let query = parts.percentEncodedQuery, query.contains(";")
+        else { return self }
+        parts.percentEncodedQuery = query.replacingOccurrences(of: ";", with: "%3B")
+        var request = self
+        request.url = parts.url
+        return request
+    }
+
     /// The request's own headers stay as they are.
     func adding(_ headers: [String: String]) -> URLRequest {
         var request = self

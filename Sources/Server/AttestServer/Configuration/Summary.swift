@@ -74,7 +74,9 @@ extension ActionSettings {
     fileprivate var summary: String {
         let proofs = acceptsTokens ? "tokens or assertions" : "assertions only"
         let providers = acceptedProviders.isEmpty ? "" : ", or providers \(acceptedProviders.joined(separator: ", "))"
-        return "\n         action \(name): \(proofs)\(providers); \(policy.settingsText(of: PolicyField.ofActions))"
+        let line = "\n         action \(name): \(proofs)\(providers); \(policy.settingsText(of: PolicyField.ofActions))"
+        guard !acceptsTokens, !acceptedProviders.isEmpty else { return line }
+        return line + "\n           NOTE: a provider's token signs no request, so a changed or repeated one is verified"
     }
 }
 
