@@ -21,7 +21,7 @@ FLOOD_SECONDS = 30
 # The last release, whose public Swift API must go on working, and whose data the tests of an upgrade start from.
 RELEASE = 5b33ee6faf2659c3a104f2443a55949360184eff
 
-.PHONY: build run demo example example-site example-backend install package client-package test bench chaos fuzz sanitize api-check lint format generate clean
+.PHONY: build run demo example example-chat example-site example-backend install package client-package test bench chaos fuzz sanitize api-check lint format generate clean
 
 build:
 	@Scripts/setup build
@@ -36,7 +36,11 @@ demo: build
 example: build
 	@Scripts/setup example
 	$(swift_build) --product example-app
-	@Scripts/example
+	@Scripts/example shop
+
+example-chat: build client-package
+	@Scripts/setup example
+	@Scripts/example chat
 
 example-site: $(stubs)
 	PYTHONPATH=$(dir $(stubs)) $(venv)/bin/python Examples/middleware/shop.py

@@ -51,7 +51,7 @@ let server = module(
         "AttestRedis", "AttestService", "AttestStore", "AttestSupport", "AttestVector", "AttestVerifier", "CAttestYAML",
     ])
 let consoleScripts = [
-    "api", "chart", "dialog", "dom", "format", "lists", "main", "overview", "readiness", "rollout", "user",
+    "api", "chart", "dialog", "dom", "format", "lists", "main", "overview", "quotas", "readiness", "rollout", "user",
 ]
 server.resources = (["index.html", "console.css", "icon.svg"] + consoleScripts.map { "\($0).js" }).map {
     .embedInCode("Console/Files/\($0)")

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from shipped import reserved_port
 from subjects import APP_ID, ATTESTD, redis_at, running
@@ -24,7 +25,7 @@ def start_node(folder: Path, stack: contextlib.ExitStack) -> tuple[int, str]:
     return pid, f"127.0.0.1:{port}"
 
 
-def write_configuration(folder: Path, node: str, roots_file: str) -> None:
+def write_configuration(folder: Path, node: str, roots_file: str, app_settings: dict[str, Any]) -> None:
     subprocess.run([ATTESTD, "tokens", "new-key", "token-key.pem"], cwd=folder, capture_output=True, check=True)
     app = {
         "name": "demo",
@@ -40,14 +41,14 @@ def write_configuration(folder: Path, node: str, roots_file: str) -> None:
         "metrics_listen": "127.0.0.1:0",
         "redis": {"url": f"redis://{node}", "cluster": True},
         "tokens": {"key_files": ["token-key.pem"]},
-        "apps": [app],
+        "apps": [app | app_settings],
     }
     (folder / "attestd.yaml").write_text(json.dumps(settings))
 
 
 @contextlib.contextmanager
-def server_on_cluster() -> Iterator[str]:
-    """Gives bench's flags for it. They name the process of just one primary."""
+def server_on_cluster(**app_settings: Any) -> Iterator[str]:
+    """Gives bench's flags for it. They name the process of just one primary, the one that has the app's quotas."""
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
         folders = [folder / f"node-{number}" for number in range(PRIMARIES)]
@@ -59,10 +60,12 @@ def server_on_cluster() -> Iterator[str]:
             time.sleep(0.1)
         made = subprocess.run([ATTESTD, "simulate", "authority"], cwd=folder, capture_output=True, check=True)
         files = json.loads(made.stdout)
-        write_configuration(folder, addresses[0], files["roots_file"])
+        write_configuration(folder, addresses[0], files["roots_file"], app_settings)
         serve = [ATTESTD, "serve", "--config", "attestd.yaml"]
         server_pid, entry = stack.enter_context(running(serve, folder, until='"listening"'))
+        answers = [redis_at(each / "redis.sock", "GET {demo}") for each in folders]
+        redis_pid = next(pid for pid, answer in zip(pids, answers, strict=True) if "MOVED" not in answer)
         yield (
             f"--address {json.loads(entry)['address']} --authority {folder / files['authority_file']} "
-            f"--server-pid {server_pid} --redis-pid {pids[0]}"
+            f"--server-pid {server_pid} --redis-pid {redis_pid}"
         )

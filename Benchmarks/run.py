@@ -14,6 +14,7 @@ from large_subjects import time_flows
 from overview import bytes_of_history, load_overview
 from plots import Lines, plot
 from pruning import prune_under_load
+from quotas import on_one_hot_key, pairs, store_subjects
 from rollout import simulate_rollout
 from shipped import GATEWAYS
 from subjects import Figures, baseline, bench, p384_verification_us
@@ -125,6 +126,20 @@ def tokens(_: Path) -> Rows:
     run = with_revocations(100_000)
     yield "CPU for a token with 100,000 recent revocations, against none", spread(run.ratios, ".2f"), "1.05 or less"
     yield "attestd's peak memory meanwhile", megabytes(run.peak_bytes), "under 200 MB"
+
+
+def quotas(_: Path) -> Rows:
+    both = ["daily", "budget"]
+    for measure, charged, target in (("an action without", [], "1.01 or less"), ("two", both, "1.25 or less")):
+        ratios = [plain["efficiency"] / metered["efficiency"] for plain, metered in pairs("signed", charged)]
+        yield f"CPU for a signed request with {measure} quotas, against an app without", spread(ratios, ".2f"), target
+    in_floors = [1 / metered["efficiency"] for _, metered in pairs("token", both)]
+    yield "CPU for a token with two quotas, in floors", spread(in_floors, ".2f"), "0.5 or less"
+    yield "A token with the app's quota as one hot key on a Cluster", summary(on_one_hot_key()), ""
+    for count in (10_000, 1_000_000):
+        run = store_subjects(count)
+        yield f"Redis's bytes for a subject's count, among {count:,}", f"{run.bytes_for_each:.0f}", "120 or less"
+        yield "Seconds to import and export those", f"{run.seconds_to_import:.1f}, {run.seconds_to_export:.1f}", ""
 
 
 def claims(_: Path) -> Rows:
@@ -290,6 +305,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "overload": overload,
     "junk": junk,
     "tokens": tokens,
+    "quotas": quotas,
     "console": console,
     "client": client,
     "pruning": pruning,

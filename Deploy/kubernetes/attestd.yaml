@@ -18,10 +18,10 @@ callers:
     services: [AppAttestService/Check]
   - name: backend
     token: ${BACKEND_TOKEN}
-    services: [AppAttestService, DeviceCheckService]
+    services: [AppAttestService, DeviceCheckService, QuotaService]
   - name: operator
     token: ${OPERATOR_TOKEN}
-    services: [RolloutService, KeyService]
+    services: [RolloutService, KeyService, QuotaService]
   - name: pruner
     token: ${PRUNER_TOKEN}
     services: [KeyService/PruneKeys]

@@ -144,6 +144,17 @@ groups:
         annotations:
           summary: "{{ $labels.app }}: the keys of provider {{ $labels.provider }} cannot be fetched"
 
+      # Once it is used up, every user of its actions gets 429. The second part warns of a sudden rise.
+      - alert: AttestdQuotaRunningOut
+        expr: >-
+          max by (app, quota) (attestd_quota_used{shadow="false"} > 0.8 * attestd_quota_limit)
+          or max by (app, quota) (attestd_quota_used{shadow="false"} > 0.5 * attestd_quota_limit
+            and predict_linear(attestd_quota_used[15m], 3600) > attestd_quota_limit)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }}: the quota {{ $labels.quota }}, which all users share, is running out"
+
       - alert: AttestdRefreshesFailing
         expr: >-
           sum by (app) (increase(attestd_refreshes_total{result="failed"}[30m]))

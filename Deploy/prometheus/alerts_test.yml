@@ -370,3 +370,34 @@ tests:
           - exp_labels: {app: shop, action: pay, severity: critical}
             exp_annotations:
               summary: "shop: over 5% of requests for pay are denied"
+
+  - name: a budget that is nearly used up, or is going fast, and one that is only being tried
+    interval: 1m
+    input_series:
+      - series: 'attestd_quota_used{app="shop",quota="slow",shadow="false"}'
+        values: 750+1x90
+      - series: 'attestd_quota_used{app="shop",quota="fast",shadow="false"}'
+        values: 0+20x30 0x60
+      - series: 'attestd_quota_used{app="shop",quota="tried",shadow="true"}'
+        values: 2000x90
+      - series: 'attestd_quota_limit{app="shop",quota="slow",shadow="false"}'
+        values: 1000x90
+      - series: 'attestd_quota_limit{app="shop",quota="fast",shadow="false"}'
+        values: 1000x90
+      - series: 'attestd_quota_limit{app="shop",quota="tried",shadow="true"}'
+        values: 1000x90
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: AttestdQuotaRunningOut
+      - eval_time: 29m
+        alertname: AttestdQuotaRunningOut
+        exp_alerts:
+          - exp_labels: {app: shop, quota: fast, severity: warning}
+            exp_annotations:
+              summary: "shop: the quota fast, which all users share, is running out"
+      - eval_time: 60m
+        alertname: AttestdQuotaRunningOut
+        exp_alerts:
+          - exp_labels: {app: shop, quota: slow, severity: warning}
+            exp_annotations:
+              summary: "shop: the quota slow, which all users share, is running out"

@@ -28,9 +28,10 @@ const protect = (action, handler) => async (request, response, body) => {
     return response.writeHead(500).end();
   }
   for (const [name, value] of Object.entries(decision.headers)) {
-    if (/^(app-attest-|retry-after|cache-control|content-type)/.test(name)) response.setHeader(name, value);
+    if (/^(app-attest-|retry-after|ratelimit|cache-control|content-type)/.test(name)) response.setHeader(name, value);
   }
   if (decision.statusCode !== 204) return response.writeHead(decision.statusCode).end(text);
+  // A handler finds the verdict here, and in attestd-charge what to settle.
   request.attestd = decision.headers;
   return handler(request, response, body);
 };

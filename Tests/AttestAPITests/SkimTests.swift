@@ -59,13 +59,13 @@ import Testing
         #expect(try skim(message, as: .envoy, inPiecesOf: 7).subject == whole.subject)
     }
 
-    @Test(arguments: [("/", ""), ("/?", "feed")]) func aPathThatIsCutShortLosesItsAction(start: String, action: String)
+    @Test(arguments: [("/", true), ("/?", false)]) func aPathThatIsCutShortIsMarked(start: String, isCut: Bool)
         throws
     {
         let http = AppRequest(
             method: bytes("GET"), path: bytes(start + String(repeating: "a", count: 2000)), body: .unseen)
         let request = CheckRequest(app: "shop", subject: nil, action: "feed", http: http, headers: AppHeaders())
-        #expect(try skim(request.encoded, as: .attestd, inPiecesOf: 100).action == action)
+        #expect(try skim(request.encoded, as: .attestd, inPiecesOf: 100).isPathCut == isCut)
     }
 
     @Test func aMessageThatEndsEarlyIsRefused() {

@@ -31,6 +31,15 @@ enum Fault: String, CaseIterable {
         }
     }
 
+    /// Whether it may replace or restart a primary, which by default can lose the latest writes.
+    var touchesPrimary: Bool {
+        ![
+            .fillRedis, .killServer, .freezeServer, .restartServer, .killReplica, .moveSlots, .freezeReplica,
+            .killSentinel,
+        ]
+        .contains(self)
+    }
+
     /// Whether it loses writes that a replica has, or keeps a replica from having any.
     var losesWrites: Bool {
         self == .promoteLaggard || self == .restoreBackup || self == .cutPower

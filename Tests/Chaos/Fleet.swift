@@ -41,7 +41,10 @@ final class Fleet {
                     test_roots_file: ../roots.pem
                     require_assert_challenge: false
                     counter_window: 8
-                    actions: [{name: pay}, {name: feed, accepts_tokens: true}]
+                    quotas:
+                      - {name: own, limit: \(QuotaWatch.limitOfSubject), window: lifetime, tiers: {plus: 100}}
+                      - {name: budget, per: app, limit: \(QuotaWatch.limitOfApp), window: 1s}
+                    actions: [{name: pay}, {name: feed, accepts_tokens: true}, {name: chat, quotas: [own, budget]}]
                     policy: {enforce_percent: 0, admissions_per_second: 1000000, admissions_per_subject_per_hour: 0}
                   - <<: *app
                     name: \(Self.lenientApp)

@@ -12,6 +12,7 @@ final class History {
         case deviceBlamed = "an honest device was blamed"
         case allowedAgainstPolicy = "a request was allowed that the stored policy denies"
         case revokedTokenServed = "a token was served more than two seconds after its revocation"
+        case quotaOverspent = "a quota was overspent while Redis kept its writes"
     }
 
     /// A reusable challenge is longer.

@@ -54,12 +54,18 @@ struct Run: Sendable {
         for app in [Fleet.strictApp, Fleet.lenientApp] { try await fleet.storePolicy(of: app, enforcing: 100) }
         let saboteur = Saboteur(fleet: fleet, redis: redis, network: network)
         let traffic = Traffic(on: fleet, mode: mode)
-        try await loop.concurrently(Self.users + 1) { task in
-            guard task == 0 else {
-                return try await task.isMultiple(of: 4) ? traffic.runInstallations() : traffic.runUsers()
+        let quotas = QuotaWatch(on: fleet, reportingTo: traffic.history)
+        try await loop.concurrently(Self.users + 2) { task in
+            switch task {
+            case 0:
+                defer {
+                    traffic.stop()
+                    quotas.stop()
+                }
+                try await makeTrouble(with: saboteur, watching: traffic.history, and: quotas)
+            case 1: try await quotas.run(isPlanted: mode == .plant)
+            default: try await task.isMultiple(of: 4) ? traffic.runInstallations() : traffic.runUsers()
             }
-            defer { traffic.stop() }
-            try await makeTrouble(with: saboteur, watching: traffic.history)
         }
         if mode == .plant { try await fleet.pauseEnrolment() }
         let enrolments = try await traffic.checkEnrolments()
@@ -81,7 +87,7 @@ struct Run: Sendable {
         return history.violations.count == (mode == .plant ? History.Violation.allCases.count : 0)
     }
 
-    private func makeTrouble(with saboteur: Saboteur, watching history: History) async throws {
+    private func makeTrouble(with saboteur: Saboteur, watching history: History, and quotas: QuotaWatch) async throws {
         let fleet = saboteur.fleet
         let redis = saboteur.redis
         let deadline = Moment.now + Self.timeLimit
@@ -97,9 +103,11 @@ struct Run: Sendable {
             try await wait(forCalls: max(history.calls + 2000, calls * (number + 1) / (faults + 1)))
             let fault = kinds[number % kinds.count]
             Console.error.write("\(number + 1) of \(faults), after \(history.calls) calls: \(fault.rawValue)")
+            if mode.forgetsWrites, fault.touchesPrimary { quotas.pause() }
             try await saboteur.inflict(fault)
             try await redis.waitUntilHealthy()
             try await fleet.waitUntilServing()
+            quotas.resume()
             try await revocations.endAToken()
             await revocations.askEveryServer()
         }

@@ -11,7 +11,7 @@ export interface Answer extends Outcome {
   isFromAttestd: boolean;
 }
 
-/** The app's own four calls, which attestd answers. */
+/** The app's own calls, which attestd answers. */
 export class DeviceCalls {
   constructor(
     /** The server's `device_path`, with a slash at its end. */

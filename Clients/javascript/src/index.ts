@@ -13,6 +13,7 @@ export type {
   Provider,
 } from "./options.js";
 export { capacitorDevice, expoDevice, reactNativeDevice } from "./plugins.js";
+export { type Quota, quotasOf } from "./quotas.js";
 
 /**
  * Makes a `fetch` that sends proof that a request comes from the genuine app. Keep one for each API and account.
@@ -29,6 +30,7 @@ export function attestedFetch(options: Options): AttestedClient {
   session.transport.liesBeneath(send);
   return Object.assign(send, {
     installationId: () => session.installation.id(),
+    quotas: () => session.quotas(),
     deviceCheckToken: () => session.installation.deviceCheckToken(),
   });
 }

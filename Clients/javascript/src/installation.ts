@@ -14,6 +14,8 @@ import { type Clock, SharedWork, Timeout } from "./waiting.js";
 /** This copy of the app: who it says that it is, and what makes its proofs. */
 export class Installation {
   readonly origin: string;
+  /** The server's `device_path`, with a slash at its end. */
+  readonly folder: string;
   private readonly stored: StoredState;
   private readonly digest: Digest;
   private readonly support: SharedWork<boolean>;
@@ -27,7 +29,7 @@ export class Installation {
     private readonly clock: Clock,
     private readonly timeoutSeconds: number,
   ) {
-    const { baseURL, device, digest, provider, storage, account = "" } = options;
+    const { baseURL, device, digest, provider, storage, account = "", devicePath = "/app-attest/" } = options;
     if (!device && !provider) throw new TypeError("attestedFetch needs a device or a provider");
     if (!storage?.getItem || !storage.setItem) throw new TypeError("storage needs getItem and setItem");
     if (device && !digest && !hasWebCrypto()) {
@@ -37,6 +39,7 @@ export class Installation {
       );
     }
     this.origin = parseAddress(baseURL).origin;
+    this.folder = parseAddress(`${this.origin}/${devicePath.replace(/^\/|\/$/g, "")}/`).target;
     // A key is enrolled with one server, so the origin is part of its name.
     this.stored = new StoredState(storage, storageName(this.origin, account));
     this.digest = digest ? async (data) => new Uint8Array(await digest(data)) : sha256;
@@ -108,14 +111,13 @@ export class Installation {
 
   private chooseProver(): Prover | undefined {
     const { report, state } = this;
-    const { device, provider, devicePath = "/app-attest/" } = this.options;
+    const { device, provider } = this.options;
     // A provider works without storage too, which a browser may block.
     if (provider && this.isSupported === false) {
       return providerProver(provider, () => this.state?.installation, this.clock, report);
     }
     if (!device || !this.isSupported || !state) return undefined;
-    const folder = parseAddress(`${this.origin}/${devicePath.replace(/^\/|\/$/g, "")}/`).target;
-    const calls = new DeviceCalls(folder, (target, init) => this.send(target, init));
+    const calls = new DeviceCalls(this.folder, (target, init) => this.send(target, init));
     const save = () => this.stored.save();
     const around = { device, calls, digest: this.digest, clock: this.clock, state, save, report };
     return new DeviceProver(around, this.timeoutSeconds);

@@ -1,5 +1,6 @@
 import type { Bytes } from "./bytes.js";
 import type { AttestDevice } from "./device.js";
+import type { Quota } from "./quotas.js";
 
 /** Where the key's identifier is kept between launches. AsyncStorage and `localStorage` fit as they are. */
 export interface AttestStorage {
@@ -32,6 +33,7 @@ export type AttestEvent =
   | "denied"
   | "denied_for_now"
   | "refused"
+  | "quota_exceeded"
   | "sent_again";
 
 export interface Options {
@@ -75,6 +77,8 @@ export type AttestedFetch = (address: string | URL | Request, init?: AttestedIni
 export interface AttestedClient extends AttestedFetch {
   /** The UUID by which support finds this installation, for a help screen. */
   installationId(): Promise<string | undefined>;
+  /** Asks for all of the user's quotas, and spends nothing. It rejects if the server does not give them. */
+  quotas(): Promise<Quota[]>;
   /** For your backend's calls of DeviceCheck. It is undefined where the device or its plugin has none. */
   deviceCheckToken(): Promise<string | undefined>;
 }

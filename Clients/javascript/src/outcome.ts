@@ -7,6 +7,8 @@ export type Advice = (typeof kindsOfAdvice)[number];
 export interface Outcome {
   isVerified: boolean;
   isDenied: boolean;
+  /** It is no denial of the proof, so no other proof can cure it. */
+  isOverQuota: boolean;
   advice: Advice | undefined;
   retryAfter: number | undefined;
   /** For how many seconds the server has verified nothing over the proof's challenge. */
@@ -15,12 +17,14 @@ export interface Outcome {
 
 export function outcomeOf({ headers }: Response): Outcome {
   const isVerified = headers.get("App-Attest-Result") === "verified";
-  const isDenied = headers.get("App-Attest-Result") === "denied";
+  const wasRefused = headers.get("App-Attest-Result") === "denied";
+  const isOverQuota = wasRefused && headers.get("Content-Type")?.startsWith("application/problem+json") === true;
   // A shared cache says how old its copy is, and one that revalidates keeps the headers that the server leaves out.
   const isAboutAnotherProof = Number(headers.get("Age")) > 0 || isVerified;
   return {
     isVerified,
-    isDenied,
+    isDenied: wasRefused && !isOverQuota,
+    isOverQuota,
     advice: isAboutAnotherProof ? undefined : kindsOfAdvice.find((name) => name === headers.get("App-Attest-Action")),
     retryAfter: wholeSeconds(headers.get("Retry-After")),
     staleFor: wholeSeconds(headers.get("App-Attest-Stale-For")),

@@ -3,6 +3,7 @@ import { Installation } from "./installation.js";
 import type { AttestedInit, Options } from "./options.js";
 import { type Outcome, outcomeOf } from "./outcome.js";
 import type { Proof } from "./proof.js";
+import { listedQuotas, type Quota } from "./quotas.js";
 import { type AppRequest, appRequest, canBeHashed, initOfRequest, isStream, redirected } from "./request.js";
 import { RetryPolicy } from "./retry-policy.js";
 import { Transport } from "./transport.js";
@@ -44,6 +45,11 @@ export class Session {
     return isForAPI ? this.followRedirects(appRequest(url, init), init) : this.transport.passOn(url, init);
   }
 
+  async quotas(): Promise<Quota[]> {
+    const { origin, folder } = this.installation;
+    return listedQuotas(await this.fetch(`${origin}${folder}quotas`, { method: "POST", isSafeToRepeat: true }));
+  }
+
   private async followRedirects(first: AppRequest, init: AttestedInit): Promise<Response> {
     let request = first;
     refuseUnprovable(request, init);
@@ -73,6 +79,7 @@ export class Session {
       const outcome = outcomeOf(response);
       proof?.settle(outcome);
       if (outcome.advice === "SIGN_REQUEST") this.rememberToSign(request);
+      if (outcome.isOverQuota) report("quota_exceeded");
       if (!outcome.isDenied) return response;
       report("denied");
 

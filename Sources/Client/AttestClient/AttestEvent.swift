@@ -24,6 +24,8 @@ public struct AttestEvent: Hashable, Sendable, CustomStringConvertible {
     public static let deniedForNow = AttestEvent("denied_for_now")
     /// A denial goes back to the app, and waiting will not help.
     public static let refused = AttestEvent("refused")
+    /// A quota has too little left, and its 429 goes back to the app.
+    public static let quotaExceeded = AttestEvent("quota_exceeded")
     /// A denied request goes again, with another proof.
     public static let sentAgain = AttestEvent("sent_again")
 

@@ -13,6 +13,8 @@ enum Advice: String, Sendable {
 struct ProofOutcome: Sendable {
     let isVerified: Bool
     let isDenied: Bool
+    /// It is no denial of the proof, so no other proof can cure it.
+    let isOverQuota: Bool
     let advice: Advice?
     let retryAfter: TimeInterval?
     /// For how long the server has verified nothing over the proof's challenge.
@@ -20,7 +22,9 @@ struct ProofOutcome: Sendable {
 
     init(header: (String) -> String?) {
         isVerified = header("App-Attest-Result") == "verified"
-        isDenied = header("App-Attest-Result") == "denied"
+        let wasRefused = header("App-Attest-Result") == "denied"
+        isOverQuota = wasRefused && header("Content-Type")?.hasPrefix("application/problem+json") == true
+        isDenied = wasRefused && !isOverQuota
         retryAfter = header("Retry-After").flatMap { Int($0) }.map(TimeInterval.init)
         staleFor = header("App-Attest-Stale-For").flatMap { UInt($0) }.map(TimeInterval.init)
         // A shared cache says how old its copy is, and one that revalidates keeps the headers that the server leaves out.
@@ -32,6 +36,7 @@ struct ProofOutcome: Sendable {
     init(_ verdict: AttestVerdict) {
         isVerified = verdict.isVerified
         isDenied = !verdict.isAllowed
+        isOverQuota = false
         retryAfter = verdict.retryAfter
         staleFor = nil
         advice =

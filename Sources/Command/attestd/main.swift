@@ -7,7 +7,8 @@ let attestd = Command(
     details: "Start with attestd demo, or attestd serve --dev. Every command takes --help.",
     options: [Option("--version", help: "Show the version")],
     body: .group([
-        .serve, .config, .rollout, .keys, .tokens, .challenges, .inspect, .simulate, .demo, .bench, .completion,
+        .serve, .config, .rollout, .keys, .quotas, .tokens, .challenges, .inspect, .simulate, .demo, .bench,
+        .completion,
     ]))
 
 // A closed pipe is an error from write, and no reason to die in the middle of a call.

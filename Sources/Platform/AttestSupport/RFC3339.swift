@@ -61,6 +61,14 @@ extension Date {
         Int64((timeIntervalSince1970 * 1000).rounded())
     }
 
+    package init(unixSeconds: Int) {
+        self.init(timeIntervalSince1970: Double(unixSeconds))
+    }
+
+    package var unixSeconds: Int {
+        Int(timeIntervalSince1970.rounded(.down))
+    }
+
     /// `unixMilliseconds` in two parts. The milliseconds are never negative, even before 1970.
     package var unixSecondsAndMilliseconds: (seconds: Int64, milliseconds: Int64) {
         let total = unixMilliseconds

@@ -75,6 +75,7 @@ final class Lane: @unchecked Sendable {
         let routes = [
             service.routes(on: loop), RolloutService(apps: apps).routes(on: loop), keys.routes(on: loop),
             TokenService(apps: apps, shedder: service.shedder).routes(on: loop), apple.routes(on: loop), health.routes,
+            QuotaService(apps: apps, shedder: service.shedder, keys: keys).routes(on: loop),
             ReflectionService.routes(listing: services),
         ]
         apiBodyBytes = Budget(plan.limits.bufferedBytes)

@@ -5,6 +5,7 @@
 #include "attestd/v1/device_check.pb-c.h"
 #include "attestd/v1/key.pb-c.h"
 #include "attestd/v1/keys.pb-c.h"
+#include "attestd/v1/quotas.pb-c.h"
 #include "attestd/v1/rollout.pb-c.h"
 #include "attestd/v1/tokens.pb-c.h"
 #include "attestd/v1/verdict.pb-c.h"

@@ -107,7 +107,7 @@ public actor AttestedSession {
     ///
     /// A denial is a response with status 403. If its cause can be cured, the request is sent again, unless a copy of it
     /// may have been served. Set `isSafeToRepeat` for a request that has an idempotency key. A denial that may end
-    /// shortly has `Retry-After`.
+    /// shortly has `Retry-After`. A quota's 429 comes back as it is.
     public func data(for request: URLRequest, proof kind: ProofKind = .token, isSafeToRepeat: Bool = false)
         async throws -> (Data, URLResponse)
     {

@@ -4,7 +4,7 @@ import Foundation
     import FoundationNetworking
 #endif
 
-/// The app's own four calls, which attestd answers.
+/// The app's own calls, which attestd answers.
 struct DeviceCalls: EnrolmentServer {
     /// A challenge or a token.
     struct Answer: Decodable {

@@ -42,7 +42,7 @@ actor Prover {
     /// The longest that a request waits for a key, a challenge and a token, and again for a signature.
     let timeoutSeconds: TimeInterval
     private let keeper: KeyKeeper
-    private let calls: DeviceCalls
+    let calls: DeviceCalls
     nonisolated let clock: @Sendable () -> TimeInterval
     private let tokens: SharedGrant<String>
     private let challenges: SharedGrant<Challenge>

@@ -63,6 +63,7 @@ extension AttestedSession {
     func finish(_ attempt: RequestProof, outcome: ProofOutcome) async throws -> RequestProof? {
         if let sent = attempt.proof { await prover.settle(sent, outcome: outcome) }
         if outcome.advice == .signRequest { rememberToSign(attempt.request) }
+        if outcome.isOverQuota { keeper.report(.quotaExceeded) }
         guard outcome.isDenied else { return nil }
         keeper.report(.denied)
 

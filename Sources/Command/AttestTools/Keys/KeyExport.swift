@@ -12,6 +12,7 @@ package final class KeyExport {
     private let file: DraftFile?
     private let progress = Progress("Exporting")
     private var unreadable = 0
+    private var allowances = 0
 
     package init(of app: String, through client: ServerClient, to path: String?) throws {
         self.app = app
@@ -20,13 +21,13 @@ package final class KeyExport {
         file = try path.map(DraftFile.init)
     }
 
-    /// With `isWhole`, the blocks, exemptions, links and policies follow the keys.
+    /// With `isWhole`, the blocks, exemptions, links, allowances and policies follow the keys.
     package func run(isWhole: Bool, asJSON: Bool) throws {
         defer { progress.clear() }
         // They are read first, so that a caller who may not read them does not wait for all the keys to learn that.
         let policies = isWhole ? try readPolicies() : []
         let keyCount = try writePages(of: keys)
-        let subjectCount = isWhole ? try writePages(of: subjects) : nil
+        let subjectCount = isWhole ? try writePages(of: subjects) - allowances : nil
         try write(policies.map { try jsonLine($0) + "\n" }.joined())
         try file?.commit()
         progress.clear()
@@ -61,6 +62,7 @@ package final class KeyExport {
 
     private func subjects(at token: String) throws -> Page {
         let page = try client.callWithRetries(KeyRPC.exportSubjects, PageRequest(app: app, pageToken: token))
+        allowances += page.records.count { $0.allowance != nil }
         return (try page.records.map { try jsonLine(SubjectRecordJSON($0)) }, page.unreadable, page.nextToken)
     }
 
@@ -96,16 +98,21 @@ package final class KeyExport {
             let app: String
             let exported: Int
             let subjects: Int?
+            let allowances: Int?
             let policies: Int
             let unreadable: Int
         }
         if asJSON {
             return try jsonLine(
-                Summary(app: app, exported: keys, subjects: subjects, policies: policies, unreadable: unreadable))
+                Summary(
+                    app: app, exported: keys, subjects: subjects, allowances: allowances == 0 ? nil : allowances,
+                    policies: policies, unreadable: unreadable))
         }
         let ofKeys = "Exported \(counted(keys, "key")) of \(escaped(app))\(path.map { " to \(escaped($0))" } ?? "")"
         guard let subjects else { return "\(ofKeys), without blocks, exemptions, links or policies." }
         let ofPolicies = policies == 1 ? "1 updated policy" : "\(policies) updated policies"
-        return "\(ofKeys), with the blocks, exemptions and links of \(counted(subjects, "subject")), and \(ofPolicies)."
+        let ofSubjects = "the blocks, exemptions and links of \(counted(subjects, "subject"))"
+        let ofAllowances = allowances == 0 ? "" : ", \(counted(allowances, "allowance"))"
+        return "\(ofKeys), with \(ofSubjects)\(ofAllowances), and \(ofPolicies)."
     }
 }

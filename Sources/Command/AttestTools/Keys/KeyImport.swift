@@ -21,10 +21,12 @@ package final class KeyImport {
     private var policies: [String: (line: Int, policy: PolicyLine)] = [:]
     private var importedPolicies: [ImportedPolicy] = []
     private var batchSize = 0
+    private var linksInBatch = 0
     /// Problems wait until the server has answered for the lines between them, so that all come out in order.
     private var problems: [Int: String] = [:]
     private var importedCount = 0
     private var importedSubjectCount = 0
+    private var importedAllowanceCount = 0
     private var failedCount = 0
     private var emptyCounters = 0
 
@@ -60,7 +62,9 @@ package final class KeyImport {
                 problems[row.line] = error.description
             }
             progress.advance()
-            let isFull = batch.count + problems.count == ExportPage.maxKeys || batchSize >= ExportPage.maxBytes
+            let isFull =
+                batch.count + subjectBatch.count + problems.count == ExportPage.maxKeys
+                || batchSize >= ExportPage.maxBytes
             if isFull || linksInBatch >= Self.maxLinksInBatch { try send() }
         }
         try send()
@@ -72,10 +76,6 @@ package final class KeyImport {
         }
     }
 
-    private var linksInBatch: Int {
-        subjectBatch.map { max(1, $0.record.installations.count) }.reduce(0, +)
-    }
-
     private func add(_ row: KeyRow, dateOrder: DateOrder?) throws(ToolFailure) {
         if let policy = row.policy {
             guard policies[policy.action] == nil else { throw ToolFailure("an earlier line has this policy too") }
@@ -85,6 +85,7 @@ package final class KeyImport {
         if let record = row.subjectRecord {
             subjectBatch.append((row.line, record))
             batchSize += record.sizeBound
+            linksInBatch += max(record.allowance == nil ? 1 : 0, record.installations.count)
             return
         }
         let cells = KeyCells(cells: try row.cells.get(), dateOrder: dateOrder)
@@ -105,7 +106,9 @@ package final class KeyImport {
         let request = ImportSubjectsRequest(app: app, records: subjectBatch.map(\.record), isDryRun: isDryRun)
         let outcome = try client.callWithRetries(KeyRPC.importSubjects, request)
         for (index, row) in subjectBatch.enumerated() { problems[row.line] = outcome.problems[index] }
-        importedSubjectCount += outcome.importedCount
+        let allowances = subjectBatch.count { $0.record.allowance != nil && problems[$0.line] == nil }
+        importedAllowanceCount += allowances
+        importedSubjectCount += outcome.importedCount - allowances
     }
 
     /// The actions come first, since each can only soften the app's own policy.
@@ -130,6 +133,7 @@ package final class KeyImport {
         batch = []
         subjectBatch = []
         batchSize = 0
+        linksInBatch = 0
         try reportProblems()
     }
 
@@ -155,6 +159,7 @@ package final class KeyImport {
             let app: String
             let imported: Int
             let subjects: Int?
+            let allowances: Int?
             let policies: [ImportedPolicy]?
             let failed: Int
             let dryRun: Bool
@@ -164,12 +169,15 @@ package final class KeyImport {
             Console.error.write("\(name): the counter is empty in \(counted(emptyCounters, "row")), and was taken as 0")
         }
         let subjects = importedSubjectCount == 0 ? nil : importedSubjectCount
+        let allowances = importedAllowanceCount == 0 ? nil : importedAllowanceCount
         let summary = Summary(
-            app: app, imported: importedCount, subjects: subjects,
+            app: app, imported: importedCount, subjects: subjects, allowances: allowances,
             policies: importedPolicies.isEmpty ? nil : importedPolicies, failed: failedCount, dryRun: isDryRun)
         let ofKeys = "\(isDryRun ? "Would import" : "Imported") \(counted(importedCount, "key")) into \(escaped(app))"
         let ofSubjects = subjects.map { ", and the blocks, exemptions and links of \(counted($0, "subject"))" } ?? ""
-        let sentences = ["\(ofKeys)\(ofSubjects)."] + importedPolicies.map { $0.sentence(isDryRun: isDryRun) }
+        let ofAllowances = allowances.map { ", and \(counted($0, "allowance"))" } ?? ""
+        let sentences =
+            ["\(ofKeys)\(ofSubjects)\(ofAllowances)."] + importedPolicies.map { $0.sentence(isDryRun: isDryRun) }
         Console.output.write(asJSON ? try jsonLine(summary) : sentences.joined(separator: "\n"))
         guard failedCount == 0 else { throw ToolFailure("\(counted(failedCount, "row")) failed") }
     }

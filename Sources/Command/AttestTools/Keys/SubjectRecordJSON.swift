@@ -33,7 +33,37 @@ struct BlockJSON: Codable {
     }
 }
 
-/// A line of an export that has a subject's block, exemption or links. No name may change.
+/// A tier and what is used, in an export. No name may change.
+struct AllowanceJSON: Codable {
+    struct Use: Codable {
+        let quota: String
+        let window: String
+        let windowStart: String
+        let used: UInt64
+    }
+
+    let tier: String?
+    let tierUntil: String?
+    let uses: [Use]
+
+    init(_ allowance: Allowance) {
+        tier = allowance.tier?.name
+        tierUntil = allowance.tier?.until?.preciseRFC3339
+        uses = allowance.uses.map {
+            Use(quota: $0.quota, window: $0.window, windowStart: $0.windowStart.rfc3339, used: $0.used)
+        }
+    }
+
+    fileprivate func allowance() throws -> Allowance {
+        let until = try tierUntil.map(readTime)
+        let counts = try uses.map {
+            Allowance.Use(quota: $0.quota, window: $0.window, windowStart: try readTime($0.windowStart), used: $0.used)
+        }
+        return Allowance(tier: tier.map { Tier(name: $0, until: until) }, uses: counts)
+    }
+}
+
+/// A line of an export that has a subject's block, exemption, links or allowance. No name may change.
 struct SubjectRecordJSON: Codable {
     /// The member that tells such a line from a key's.
     static let marker = "attestd_subject_hash"
@@ -44,6 +74,7 @@ struct SubjectRecordJSON: Codable {
     let exemptUntil: String?
     let account: String?
     let installations: [String]
+    let allowance: AllowanceJSON?
 
     init(_ record: SubjectRecord) {
         format = KeyJSON.exportFormat
@@ -52,6 +83,7 @@ struct SubjectRecordJSON: Codable {
         exemptUntil = record.exemptUntil?.preciseRFC3339
         account = record.account?.text
         installations = record.installations.map(\.text)
+        allowance = record.allowance.map(AllowanceJSON.init)
     }
 
     static func read(_ json: [UInt8]) throws(ToolFailure) -> SubjectRecord {
@@ -66,6 +98,7 @@ struct SubjectRecordJSON: Codable {
             record.exemptUntil = try line.exemptUntil.map(readTime)
             record.account = try line.account.map(readSubject)
             record.installations = try line.installations.map(readSubject)
+            record.allowance = try line.allowance?.allowance()
             return record
         } catch {
             throw ToolFailure("\(error)")

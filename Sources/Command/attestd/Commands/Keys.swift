@@ -96,7 +96,9 @@ extension Command {
             name: "export", summary: "Write a backup of an app as JSON Lines",
             details: "Without FILE, the backup goes to standard output, and the summary to standard error.",
             options: [
-                Option("--all", help: "Keys, blocks, exemptions, links and updated policies. This is the default"),
+                Option(
+                    "--all",
+                    help: "Keys, blocks, exemptions, links, allowances and updated policies. This is the default"),
                 Option("--keys-only", help: "Nothing but the keys, as for a move to another verifier"),
             ] + ServerClient.options,
             operand: "FILE",

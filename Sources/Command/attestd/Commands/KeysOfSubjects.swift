@@ -62,7 +62,7 @@ extension Command {
         }
     }
 
-    private static func forSubject(
+    static func forSubject(
         _ name: String, _ summary: String, options: [Option] = [], action: @escaping (Arguments) throws -> Void
     ) -> Command {
         Command(
@@ -94,7 +94,7 @@ extension Arguments {
         return false
     }
 
-    fileprivate func target(assumesInstallation: Bool) throws -> (ServerClient, app: String, Subject) {
+    func target(assumesInstallation: Bool) throws -> (ServerClient, app: String, Subject) {
         let typed = try subject()
         let (client, app) = try ServerClient.withApp(self)
         return (client, app, try client.subject(meantBy: typed, in: app, assumesInstallation: assumesInstallation))

@@ -16,9 +16,11 @@ extension CheckRequest: WireMessage {
                 if !headers.add(name: name, value: value) { headers.addOther(name: Array(name), value: Array(value)) }
             }
             let http = AppRequest(method: wire.method.bytes, path: wire.path.bytes, body: try Self.body(of: wire))
-            return CheckRequest(
+            var request = CheckRequest(
                 app: wire.app.name, subject: wire.subject.len == 0 ? nil : try Subject(wire.subject),
                 action: wire.action.name, http: http, headers: consume headers)
+            request.cost = try QuotaSettings.checked(cost: wire.cost)
+            return request
         }
     }
 
@@ -27,6 +29,7 @@ extension CheckRequest: WireMessage {
             wire.app = arena.bytes(app)
             wire.subject = arena.bytes(subject?.bytes ?? [])
             wire.action = arena.bytes(action)
+            wire.cost = cost
             wire.method = arena.bytes(http.method)
             wire.path = arena.bytes(http.path)
             let entries = headers.fields.map { arena.entry($0.name, arena.bytes($0.value)) }
@@ -85,6 +88,10 @@ extension CheckResponse: WireMessage {
             wire.key_id = arena.bytes(keyID)
             wire.provider = arena.bytes(provider)
             wire.risk = risk.map(arena.risk)
+            guard let quotas else { return }
+            wire.charge = arena.bytes(quotas.charge)
+            let entries = quotas.headers.map { arena.entry($0.name, arena.bytes($0.value)) }
+            arena.setList(count: &wire.n_response_headers, items: &wire.response_headers, to: entries)
         }
     }
 
@@ -112,7 +119,7 @@ extension CheckResponse: WireMessage {
             wire.serve = answer == nil ? 1 : 0
             wire.status = UInt32(answer?.status ?? 0)
             wire.body = arena.bytes(answer?.json ?? "")
-            let entries = headersForApp.map { arena.entry($0.name, arena.bytes($0.value)) }
+            let entries = headersOfDecision.map { arena.entry($0.name, arena.bytes($0.value)) }
             arena.setList(count: &wire.n_response_headers, items: &wire.response_headers, to: entries)
             wire.verdict = verdict.map(arena.verdict)
         }

@@ -35,12 +35,11 @@ package struct CheckSkim {
     /// The request, marked as shed. `subjectHeader` is the header that names the app's subject.
     package func request(subjectHeader: String?) -> CheckRequest {
         let named = subjectHeader.flatMap { findings.subjectsByHeader[Array($0.utf8)]?.value }
-        // The rest of the path could hide a dot segment, so only the app's own policy is safe.
-        let action = findings.isPathCut ? "" : findings.action
         var request = CheckRequest(
-            app: findings.app, subject: try? Subject(named ?? findings.subject), action: action,
+            app: findings.app, subject: try? Subject(named ?? findings.subject), action: findings.action,
             http: AppRequest(method: findings.method, path: findings.path, body: .unseen), headers: findings.headers)
         request.wasShed = true
+        request.isPathCut = findings.isPathCut
         return request
     }
 }

@@ -207,6 +207,14 @@ extension Attestd__V1__SubjectRecord: CMessage {
     static var initialize: Initializer { attestd__v1__subject_record__init }
 }
 
+extension Attestd__V1__Allowance__Use: CMessage {
+    static var initialize: Initializer { attestd__v1__allowance__use__init }
+}
+
+extension Attestd__V1__Allowance: CMessage {
+    static var initialize: Initializer { attestd__v1__allowance__init }
+}
+
 extension Attestd__V1__ExportSubjectsRequest: CMessage {
     static var initialize: Initializer { attestd__v1__export_subjects_request__init }
 }
@@ -217,6 +225,42 @@ extension Attestd__V1__ExportSubjectsResponse: CMessage {
 
 extension Attestd__V1__ImportSubjectsRequest: CMessage {
     static var initialize: Initializer { attestd__v1__import_subjects_request__init }
+}
+
+extension Attestd__V1__Quota: CMessage {
+    static var initialize: Initializer { attestd__v1__quota__init }
+}
+
+extension Attestd__V1__SpendRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__spend_request__init }
+}
+
+extension Attestd__V1__SpendResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__spend_response__init }
+}
+
+extension Attestd__V1__SettleRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__settle_request__init }
+}
+
+extension Attestd__V1__SettleResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__settle_response__init }
+}
+
+extension Attestd__V1__GetQuotasRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__get_quotas_request__init }
+}
+
+extension Attestd__V1__GetQuotasResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__get_quotas_response__init }
+}
+
+extension Attestd__V1__SetTierRequest: CMessage {
+    static var initialize: Initializer { attestd__v1__set_tier_request__init }
+}
+
+extension Attestd__V1__SetTierResponse: CMessage {
+    static var initialize: Initializer { attestd__v1__set_tier_response__init }
 }
 
 extension Attestd__V1__Policy: CMessage {

@@ -51,6 +51,7 @@ extension SubjectRecord {
         self.init(tag: tag)
         blocks = try elements(wire.n_blocks, wire.blocks).map(Block.init)
         exemptUntil = wire.exempt_until?.pointee.date
+        allowance = (wire.allowance?.pointee).map(Allowance.init)
         account = try Subject(ifPresent: wire.account)
         installations = try Array(UnsafeBufferPointer(start: wire.installations, count: wire.n_installations)).map {
             (field) throws(CallFailure) in try Subject(field)
@@ -64,6 +65,7 @@ extension Arena {
             wire.subject_hash = bytes(record.tag.bytes)
             setList(count: &wire.n_blocks, items: &wire.blocks, to: record.blocks.map(block))
             wire.exempt_until = timestamp(record.exemptUntil)
+            wire.allowance = record.allowance.map(allowance)
             wire.account = bytes(record.account?.bytes ?? [])
             setList(count: &wire.n_installations, items: &wire.installations, subjects: record.installations)
         }

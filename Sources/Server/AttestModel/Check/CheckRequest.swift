@@ -21,6 +21,10 @@ package struct CheckRequest: Equatable, Sendable {
     package var expected = Expectation.anyRequest
     /// True if the front had no room for the whole request. It then has only enough to choose a policy.
     package var wasShed = false
+    /// True if it was shed, and only the start of its path is known. The rest could hide a dot segment.
+    package var isPathCut = false
+    /// What it costs each of the action's quotas. 0 is the action's own cost.
+    package var cost: UInt64 = 0
 
     package init(app: String, subject: Subject?, action: String, http: AppRequest, headers: AppHeaders) {
         self.app = app

@@ -30,6 +30,7 @@ package struct CheckResponse: Equatable, Sendable {
     package var risk: Risk?
     /// The provider whose token held. It is empty for App Attest.
     package var provider = ""
+    package var quotas: QuotaNotice?
 
     /// Serves or denies, as the verdict says.
     package init(_ verdict: Verdict, subject: Subject?) {

@@ -36,6 +36,7 @@ package enum Reason: UInt32, CaseIterable, Sendable {
     case subjectBlocked = 45
     case overloaded = 46
     case storeChanged = 47
+    case quotaExceeded = 48
 
     /// Every answer to a gateway has one, so they are spelled once.
     private static let names = Dictionary(
@@ -62,7 +63,7 @@ package enum Reason: UInt32, CaseIterable, Sendable {
         case .ok, .malformed, .challengeNotSigned, .appIDMismatch, .buildNotAllowed, .certificateInvalid,
             .nonceMismatch, .keyIDMismatch, .environmentMismatch, .counterNotZero, .receiptInvalid,
             .macSecurityReduced, .keyRevoked, .signatureInvalid, .bodyUnseen, .noProof, .unsupported, .subjectBlocked,
-            .systemNotAllowed:
+            .systemNotAllowed, .quotaExceeded:
             .none
         }
     }
@@ -151,6 +152,7 @@ extension Reason {
         case .storeUnavailable: "attestd could not reach Redis. The user did nothing wrong."
         case .storeChanged:
             "Redis had restarted or failed over. The user did nothing wrong, and a new attempt should work."
+        case .quotaExceeded: "The user's allowance, or the app's, was used up. attestd quotas show says when it resets."
         case .overloaded: "attestd had no capacity for the request. The user did nothing wrong."
         }
     }

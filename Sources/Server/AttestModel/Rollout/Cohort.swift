@@ -34,7 +34,7 @@ extension Policy {
     package func allows(_ reason: Reason, in cohort: Cohort) -> Bool {
         switch reason {
         case .ok: true
-        case .keyRevoked, .subjectBlocked: false
+        case .keyRevoked, .subjectBlocked, .quotaExceeded: false
         case .unsupported where allowsUnsupported: true
         case _ where reason.isOutage && failsOpen: true
         default: cohort != .enforced
@@ -44,7 +44,7 @@ extension Policy {
     /// Whether enforcing everyone would deny it for a fault of the app's. What an operator or an outage causes is not one.
     package func wouldDeny(_ reason: Reason) -> Bool {
         switch reason {
-        case .keyRevoked, .subjectBlocked: false
+        case .keyRevoked, .subjectBlocked, .quotaExceeded: false
         default: !reason.isOutage && !allows(reason, in: .enforced)
         }
     }

@@ -9,6 +9,7 @@ package struct SubjectRecord: Equatable, Sendable {
     package var account: Subject?
     /// Newest first.
     package var installations: [Subject] = []
+    package var allowance: Allowance?
 
     package init(tag: SubjectTag) {
         self.tag = tag
@@ -18,7 +19,8 @@ package struct SubjectRecord: Equatable, Sendable {
     package var sizeBound: Int {
         let roomForASubject = 264
         let ofBlocks = blocks.map { 2 * roomForASubject + $0.by.utf8.count + $0.note.utf8.count + 64 }.reduce(0, +)
-        return ofBlocks + installations.map { $0.bytes.count + 8 }.reduce(0, +) + roomForASubject + 64
+        let ofLinks = installations.map { $0.bytes.count + 8 }.reduce(account?.bytes.count ?? 0, +)
+        return ofBlocks + ofLinks + (allowance?.sizeBound ?? 0) + 64
     }
 }
 

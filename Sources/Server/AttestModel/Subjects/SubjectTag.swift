@@ -10,6 +10,10 @@ package struct SubjectTag: Hashable, Sendable {
         bytes = Array(sha256(subject.bytes).prefix(Self.size))
     }
 
+    init(stored bytes: [UInt8]) {
+        self.bytes = bytes
+    }
+
     package init?(bytes: some Collection<UInt8>) {
         guard bytes.count == Self.size else { return nil }
         self.bytes = Array(bytes)

@@ -32,6 +32,7 @@ struct Callers: Gate {
     /// The services that the configuration can grant.
     static let grantableServices = [
         AppAttestRPC.service, DeviceCheckRPC.service, RolloutRPC.service, KeyRPC.service, TokenRPC.service,
+        QuotaRPC.service,
     ]
 
     /// The methods that it can grant singly, as `service/method`.

@@ -10,7 +10,7 @@ extension AppSettings {
         "attest_challenge_ttl", "assert_challenge_ttl", "receipt_max_age", "keep_receipts", "counter_window",
         "allowed_categories", "denied_bundle_versions", "challenges_per_subject_per_minute", "apple", "policy",
         "device_path", "subject_header", "admission_overbooking", "token_ttl", "actions", "min_os_version",
-        "token_requests_per_minute", "debug_secrets", "providers",
+        "token_requests_per_minute", "debug_secrets", "providers", "quotas",
     ]
 
     private static let maxActions = 64
@@ -64,12 +64,13 @@ extension AppSettings {
         tokenRequestsPerMinute = try section["token_requests_per_minute"]?.integer() ?? tokenRequestsPerMinute
         if let list = section.group("debug_secrets") { try readDebugSecrets(list) }
         if let list = section.group("providers") { try readProviders(list) }
+        if let list = section.group("quotas") { try readQuotas(list) }
         if let list = section.group("actions") { try readActions(list) }
     }
 
     private mutating func readActions(_ list: Setting) throws(ConfigurationError) {
         for item in try list.list(atMost: Self.maxActions, of: "actions") {
-            let action = try ActionSettings(item, providers: providers.map(\.name))
+            let action = try ActionSettings(item, providers: providers.map(\.name), quotas: quotas.map(\.name))
             guard !actions.contains(where: { $0.name == action.name }) else {
                 throw item.problem("another action has the name \(quoted(action.name))")
             }
@@ -79,14 +80,16 @@ extension AppSettings {
 }
 
 extension ActionSettings {
-    fileprivate init(_ group: Setting, providers: [String]) throws(ConfigurationError) {
-        let section = try Section(group, allowing: ["name", "accepts_tokens", "accepts_providers", "policy"])
+    fileprivate init(_ group: Setting, providers: [String], quotas: [String]) throws(ConfigurationError) {
+        let section = try Section(
+            group, allowing: ["name", "accepts_tokens", "accepts_providers", "quotas", "cost", "policy"])
         self.init(name: try section.required("name").plainName())
         acceptsTokens = try section["accepts_tokens"]?.flag() ?? acceptsTokens
         for item in try section.group("accepts_providers")?.listOrOne() ?? [] {
             guard !providers.isEmpty else { throw item.problem("needs the app to have providers") }
             acceptedProviders.append(try item.choice(of: providers.map { (key: $0, value: $0) }))
         }
+        try readQuotas(in: section, among: quotas)
         if let group = section.group("policy") { policy = try Policy(group, allowing: PolicyField.ofActions) }
     }
 }

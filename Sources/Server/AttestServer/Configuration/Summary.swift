@@ -66,7 +66,7 @@ extension AppSettings {
             tokenRequestsPerMinute == 0 ? nil : "tokens: \(tokenRequestsPerMinute) requests a minute for each key",
             debugSecrets.isEmpty ? nil : "debug devices: \(debugSecrets.map(\.name).joined(separator: ", "))",
         ]
-        return lines.compactMap { $0 } + providers.map(\.summary)
+        return lines.compactMap { $0 } + providers.map(\.summary) + quotas.map { $0.summary(among: actions) }
     }
 }
 

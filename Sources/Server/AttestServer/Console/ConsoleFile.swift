@@ -18,6 +18,7 @@ package struct ConsoleFile: Sendable {
         "/readiness.js": ConsoleFile(script: PackageResources.readiness_js),
         "/rollout.js": ConsoleFile(script: PackageResources.rollout_js),
         "/user.js": ConsoleFile(script: PackageResources.user_js),
+        "/quotas.js": ConsoleFile(script: PackageResources.quotas_js),
         "/lists.js": ConsoleFile(script: PackageResources.lists_js),
     ]
 

@@ -54,6 +54,17 @@ extension TokenService {
     }
 }
 
+extension QuotaService {
+    func routes(on loop: EventLoop) -> [Route] {
+        [
+            QuotaRPC.spend.route(toCallback: spend),
+            QuotaRPC.settle.route(on: loop, to: settle),
+            QuotaRPC.getQuotas.route(on: loop, to: quotas),
+            QuotaRPC.setTier.route(on: loop, to: setTier),
+        ]
+    }
+}
+
 extension RolloutService {
     func routes(on loop: EventLoop) -> [Route] {
         [

@@ -17,7 +17,7 @@ struct Metrics {
     let incidents: Incidents
 
     /// As the first lane has them.
-    private var apps: [(key: String, value: Apps.Readings)] {
+    var apps: [(key: String, value: Apps.Readings)] {
         lanes[0].apps.sorted { $0.key < $1.key }
     }
 
@@ -27,6 +27,7 @@ struct Metrics {
         addPolicies(to: &page)
         addBackgroundWork(to: &page)
         addProviders(to: &page)
+        addQuotas(to: &page)
         addLoad(to: &page)
         addPeers(to: &page)
         addIncidents(to: &page)
@@ -200,7 +201,7 @@ struct Metrics {
         page.add(incidents.droppedLogLines)
     }
 
-    private func sum<Key>(_ counts: (LaneReadings) -> [Key: UInt64]) -> [Key: UInt64] {
-        lanes.reduce(into: [:]) { $0.merge(counts($1), uniquingKeysWith: +) }
+    func sum<Key>(_ counts: (LaneReadings) -> [Key: UInt64]) -> [Key: UInt64] {
+        lanes.reduce(into: [:]) { $0.merge(counts($1), uniquingKeysWith: &+) }
     }
 }

@@ -11,6 +11,7 @@ final class App {
     let policies: AppPolicies
     let decider: Decider
     let challenges: ChallengeIssuer
+    let quotas: AppQuotas
     let audit: AuditLog
     let issuers: [Issuer]
     let vouches: VouchCounter
@@ -36,6 +37,7 @@ final class App {
 
         challenges = ChallengeIssuer(
             rules: rules, stores: stores, policies: policies, tally: tally, on: lane, succeeding: old?.challenges)
+        quotas = AppQuotas(of: settings, store: stores.quotas, tally: tally, on: lane)
         issuers = settings.providers.compactMap { [rules] provider in
             guard let issuer = provider.issuer, let keys = lane.server.issuerKeys["\(issuer.keysURL)"] else {
                 return nil

@@ -27,8 +27,9 @@ package struct AppSettings: Sendable {
     package var policy = Policy()
     package var debugSecrets: [DebugSecret] = []
     package var providers: [ProviderSettings] = []
+    package var quotas: [QuotaSettings] = []
     package var actions: [ActionSettings] = []
-    /// Where the app makes its own four calls. It starts and ends with a slash.
+    /// Where the app makes its own calls. It starts and ends with a slash.
     package var devicePath = "/app-attest/"
     /// The header, in lower case, in which a gateway names the subject.
     package var subjectHeader: String?
@@ -54,6 +55,8 @@ package struct ActionSettings: Sendable {
     package let name: String
     package var acceptsTokens = false
     package var acceptedProviders: [String] = []
+    package var quotas: [String] = []
+    package var cost: UInt64 = 1
     /// It holds until the first update.
     package var policy = Policy()
 

@@ -12,6 +12,7 @@ final class AppStores {
     let exemptions: ExemptionStore
     let links: LinkStore
     let failures: FailureStore
+    let quotas: QuotaStore
     let stats: StatsStore
     let history: HistoryStore
     let refreshes: RefreshQueue
@@ -27,6 +28,7 @@ final class AppStores {
         exemptions = ExemptionStore(redis: redis, keyspace: keyspace, clock: lane.clock)
         links = LinkStore(redis: redis, keyspace: keyspace)
         failures = FailureStore(redis: redis, keyspace: keyspace, clock: lane.clock)
+        quotas = QuotaStore(redis: redis, keyspace: keyspace, clock: lane.clock)
         stats = StatsStore(redis: redis, keyspace: keyspace)
         history = HistoryStore(redis: redis, keyspace: keyspace)
         refreshes = RefreshQueue(redis: redis, keyspace: keyspace)

@@ -17,6 +17,9 @@ package final class Apps {
         package let activity: Activity
         /// By provider.
         package let isKeyFetchFailing: [String: Bool]
+        package let quotas: [QuotaSettings]
+        /// The quotas that all subjects share, as the first lane last read them.
+        package let budgets: [Quota]
     }
 
     /// Well within the two seconds that the contract gives policies and counts.
@@ -69,7 +72,8 @@ package final class Apps {
                 outcomes: app.decider.tally.totals,
                 activity: app.decider.tally.activity,
                 isKeyFetchFailing: Dictionary(
-                    uniqueKeysWithValues: app.issuers.map { ($0.provider, $0.keys.current.hasLastFetchFailed) }))
+                    uniqueKeysWithValues: app.issuers.map { ($0.provider, $0.keys.current.hasLastFetchFailed) }),
+                quotas: app.settings.quotas, budgets: app.quotas.budgets)
         }
     }
 
@@ -123,6 +127,7 @@ package final class Apps {
     @discardableResult
     package func synchronize() async -> StoreUnavailable? {
         for keys in lane.server.issuerKeys.values { keys.fetchIfDue(on: lane) }
+        for app in all { app.quotas.refreshBudgets() }
         await lane.eras.synchronize()
         let failure = await policies.synchronize()
         let revocations = RevocationFollower(

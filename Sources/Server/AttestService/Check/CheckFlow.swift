@@ -24,20 +24,27 @@ struct CheckFlow {
             DeviceCallFlow(check: self, request: request).start(deviceCall, from: subject, completion: completion)
         case (.deviceCall, .requestForBackend), (.unknownDeviceCall, _), (_, .deviceCall):
             completion(.success(CheckResponse(.init(404, error: "there is no such call"), subject: subject)))
-        case (.ambiguous, _):
-            // The gateway may have chosen the wrong action for such a path, so the app's own policy decides.
-            let scope = try scope(of: request, by: subject, action: "")
-            decide(request.wasShed ? .overloaded : .ambiguousPath, in: scope, completion: completion)
-        case (.ordinary, _):
-            try checkRequestForBackend(request, by: subject, completion: completion)
+        case (.ordinary, _) where !request.isPathCut:
+            try checkRequestForBackend(request, by: subject, isAmbiguous: false, completion: completion)
+        case (.ordinary, _), (.ambiguous, _):
+            try checkRequestForBackend(request, by: subject, isAmbiguous: true, completion: completion)
         }
     }
 
-    private func checkRequestForBackend(_ request: CheckRequest, by subject: Subject?, completion: @escaping Completion)
-        throws(CallFailure)
-    {
-        let scope = try scope(of: request, by: subject, action: request.action)
+    private func checkRequestForBackend(
+        _ request: CheckRequest, by subject: Subject?, isAmbiguous: Bool, completion: @escaping Completion
+    ) throws(CallFailure) {
+        // The gateway may have chosen the wrong action for an ambiguous path, so the app's own policy decides.
+        var scope = try scope(of: request, by: subject, action: isAmbiguous ? "" : request.action)
+        var completion = completion
+        if let metered = app.quotas.action(named: request.action) {
+            scope.isDeniedInOverload = metered.isLimited && !app.policies.isInEmergencyShadow
+            let charging = QuotaFlow(metered, for: request, in: scope, check: self, completion: completion)
+            scope.charging = charging
+            completion = charging.start
+        }
         if request.wasShed { return decideFromMemory(.overloaded, in: scope, completion: completion) }
+        if isAmbiguous { return decide(.ambiguousPath, in: scope, completion: completion) }
         do {
             try checkProof(of: request, in: scope, completion: completion)
         } catch {
@@ -46,7 +53,7 @@ struct CheckFlow {
         }
     }
 
-    private func scope(of request: CheckRequest, by subject: Subject?, action: String) throws(CallFailure)
+    func scope(of request: CheckRequest, by subject: Subject?, action: String) throws(CallFailure)
         -> RequestScope
     {
         var labels = RequestLabels(action: action, clientVersionBytes: request.headers.client)
@@ -66,7 +73,7 @@ struct CheckFlow {
         return nil
     }
 
-    private func checkProof(of request: CheckRequest, in scope: RequestScope, completion: @escaping Completion)
+    func checkProof(of request: CheckRequest, in scope: RequestScope, completion: @escaping Completion)
         throws(CallFailure)
     {
         if let (issuer, token) = issuerToken(in: request) {
@@ -136,7 +143,7 @@ struct CheckFlow {
 }
 
 extension Unverified {
-    fileprivate static let proofWithoutSubject = Unverified.refused(
+    static let proofWithoutSubject = Unverified.refused(
         .malformed, detail: "subject: expected one from the caller, or a UUID in App-Attest-Installation, saw neither")
 
     fileprivate static let ambiguousPath = Unverified.refused(

@@ -52,10 +52,12 @@ struct DeviceCallFlow {
             try check.checkAssertion(of: request, by: subject, in: scope, wantsToken: true) { result in
                 completion(result.map { tokenResponse(from: $0, by: subject) })
             }
+        case .quotas:
+            try listQuotas(of: subject, completion: completion)
         }
     }
 
-    private func spawn(
+    func spawn(
         _ completion: @escaping CheckFlow.Completion, _ body: @escaping () async throws(CallFailure) -> CheckResponse
     ) {
         app.lane.pool.loop.spawn {
@@ -124,7 +126,7 @@ struct DeviceCallFlow {
     }
 
     /// No gateway serves one of these calls, so here a 503 opens no door.
-    private static func overloaded(_ subject: Subject) -> CheckResponse {
+    static func overloaded(_ subject: Subject) -> CheckResponse {
         let answer = CheckResponse.Answer(503, error: "the server is overloaded; try again")
         return CheckResponse(answer, subject: subject, retryAfter: jittered(Decider.waitInOutage))
     }

@@ -36,6 +36,7 @@ enum DeviceCall: String {
     case enrol
     case challenge
     case token
+    case quotas
 
     fileprivate init?(name: ArraySlice<UInt8>) {
         let longerThanAnyName = 16

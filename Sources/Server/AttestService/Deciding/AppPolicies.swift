@@ -17,6 +17,8 @@ final class AppPolicies {
     /// The app's own policy.
     let own: PolicyKeeper
     let actions: [Action]
+    /// It takes every kind of token that any action does, under the app's own policy.
+    let anyAction: Action
     let isInEmergencyShadow: Bool
     private let appName: String
 
@@ -29,6 +31,10 @@ final class AppPolicies {
         actions = zip(entry.settings.actions, entry.actionPolicies).map { settings, policy in
             Action(settings, policy: keeper(of: policy, action: settings.name))
         }
+        var lenient = ActionSettings(name: "")
+        lenient.acceptsTokens = entry.settings.actions.contains(where: \.acceptsTokens)
+        lenient.acceptedProviders = entry.settings.actions.flatMap(\.acceptedProviders)
+        anyAction = Action(lenient, policy: own)
         isInEmergencyShadow = lane.server.isInEmergencyShadow
         appName = entry.settings.name
     }

@@ -41,9 +41,13 @@ final class Decider {
     }
 
     func verified(in scope: RequestScope) -> Verdict {
-        let cohort = policies.cohort(of: scope.subject, under: policies.policy(in: scope))
-        count(.ok, in: scope, cohort: cohort, isDenied: false)
+        countServed(.ok, in: scope)
         return .ok
+    }
+
+    func countServed(_ reason: Reason, in scope: RequestScope) {
+        let cohort = policies.cohort(of: scope.subject, under: policies.policy(in: scope))
+        count(reason, in: scope, cohort: cohort, isDenied: false)
     }
 
     /// Decides a request whose proof is missing or has failed. It may call `completion` before it returns.
@@ -79,7 +83,8 @@ final class Decider {
         let cohort = policies.cohort(of: scope.subject, under: policy)
         let isSpared = policies.isInEmergencyShadow || standing == .exempt
         var verdict = try judge(standing == .blocked ? .subjectBlocked : failure) { reason in
-            policy.allows(reason, in: isSpared ? .shadow : cohort)
+            if reason == .overloaded, scope.isDeniedInOverload { return false }
+            return policy.allows(reason, in: isSpared ? .shadow : cohort)
         }
         count(verdict.reason, in: scope, cohort: cohort, isDenied: !verdict.allow)
         if !verdict.allow, lane.server.denials?.write(verdict, of: failed, in: scope, ofApp: app) == false {
@@ -103,6 +108,10 @@ final class Decider {
         case .rateLimited(let what, let perMinute, let wait):
             return verdict(
                 .rateLimited, "rate of \(what): expected at most \(perMinute) a minute, saw more", wait: wait)
+        case .quotaExceeded(let quotas, let wait):
+            let seen = quotas.map { "\($0.remaining) of \($0.limit) in \($0.name)" }.joined(separator: ", ")
+            let detail = "quotas: expected enough left for the request, saw \(seen)"
+            return Verdict(reason: .quotaExceeded, allow: false, detail: detail, retryAfter: wait)
         case .outage(let outage):
             return verdict(.storeUnavailable, "Redis is unavailable: \(outage)", wait: Self.waitInOutage)
         case .noProofInOutage:
@@ -127,6 +136,10 @@ final class Decider {
     }
 
     private func count(_ reason: Reason, in scope: RequestScope, cohort: Cohort, isDenied: Bool) {
+        if let charging = scope.charging, !isDenied {
+            charging.scope.labels = scope.labels
+            return
+        }
         var outcome = Outcome(
             call: scope.call, reason: reason, cohort: cohort, isDenied: isDenied, action: scope.labels.action)
         outcome.provider = scope.labels.provider

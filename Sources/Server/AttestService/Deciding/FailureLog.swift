@@ -93,6 +93,8 @@ final class FailureLog {
         -> Bool
     {
         guard verdict.reason != .overloaded else { return false }
+        // Without a proof, the app's quota has refused a request whose subject is only a claim.
+        guard verdict.reason != .quotaExceeded else { return proof != nil }
         guard scope.call == .evaluate else { return proof != nil || !verdict.reason.isOutage }
         return !verdict.allow && verdict.advice != .retryLater
     }

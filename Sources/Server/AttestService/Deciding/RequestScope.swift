@@ -7,4 +7,8 @@ struct RequestScope {
     let subject: Subject?
     var action: AppPolicies.Action?
     var labels = RequestLabels.none
+    /// Set while the request has yet to be charged to its action's quotas.
+    var charging: QuotaFlow?
+    /// Anyone can cause an overload, so none may serve a request that a quota would refuse.
+    var isDeniedInOverload = false
 }

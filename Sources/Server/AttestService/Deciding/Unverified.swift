@@ -8,6 +8,7 @@ import FoundationEssentials
 enum Unverified: Error {
     case refused(Reason, detail: String)
     case rateLimited(of: String, perMinute: UInt32, wait: Duration)
+    case quotaExceeded([Quota], wait: Duration?)
     case outage(StoreUnavailable)
     /// There is no proof, and the device could not have enrolled, because Redis is away.
     case noProofInOutage
@@ -34,7 +35,7 @@ enum Unverified: Error {
         switch self {
         case .refused(let reason, _): reason != .keyRevoked && reason != .subjectBlocked
         case .rateLimited, .storeChanged, .issuerUnavailable: true
-        case .outage, .noProofInOutage, .overloaded, .abandoned: false
+        case .quotaExceeded, .outage, .noProofInOutage, .overloaded, .abandoned: false
         }
     }
 

@@ -16,6 +16,10 @@ package struct Activity: Sendable {
     package var droppedFailures: UInt64 = 0
     /// The lines of `log_denials` that were dropped.
     package var unloggedDenials: UInt64 = 0
+    /// These three are by quota. The first two are in its unit, and the last is in requests.
+    package var charged: [String: UInt64] = [:]
+    package var refunded: [String: UInt64] = [:]
+    package var exceeded: [String: UInt64] = [:]
 
     package init() {}
 }

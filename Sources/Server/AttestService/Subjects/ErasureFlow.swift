@@ -25,6 +25,7 @@ struct ErasureFlow {
     private func erase(_ subject: Subject) async throws(StoreUnavailable) -> Int {
         try await app.decider.failures.erase(of: subject)
         try await app.stores.exemptions.setEnd(nil, for: subject.tag).value
+        try await app.stores.quotas.setTier(nil, for: subject.tag).value
         try await BlockFlow(app: app).eraseName(of: subject)
         let keyCount = try await app.stores.keys.eraseKeys(of: subject, alsoFrom: app.stores.refreshes)
         let erasure = Holder(erasureOf: Holder(subject.tag, in: app.rules))

@@ -1,3 +1,4 @@
+import AttestCrypto
 import AttestModel
 import AttestNetworking
 import AttestRedis
@@ -5,11 +6,15 @@ import AttestStore
 import AttestSupport
 import FoundationEssentials
 
-/// The `ExportSubjects` and `ImportSubjects` calls, which carry blocks, exemptions and links.
+/// The `ExportSubjects` and `ImportSubjects` calls, which carry blocks, exemptions, links and allowances.
 struct SubjectBackupFlow {
+    /// The pages of allowances come last. Their tokens have this, and then the last tag that was given.
+    private static let startOfAllowances = "allowances-"
+
     let app: App
 
     func export(_ request: PageRequest) async throws(CallFailure) -> SubjectPage {
+        if request.pageToken.hasPrefix(Self.startOfAllowances) { return try await allowances(at: request.pageToken) }
         let position = try scanPosition(in: request.pageToken, from: "ExportSubjects")
         return try await scanOnePage(isTooLarge: Self.isTooLarge) { (effort) async throws(StoreUnavailable) in
             try await scanPage(at: position, effort: effort)
@@ -18,15 +23,36 @@ struct SubjectBackupFlow {
 
     func restore(_ request: ImportSubjectsRequest) async throws(StoreUnavailable) -> ImportOutcome {
         var outcome = ImportOutcome()
+        var allowances: [StoreOperation<Void>] = []
         for (position, record) in request.records.enumerated() {
             if let problem = problem(in: record) {
                 outcome.problems[position] = problem
                 continue
             }
-            if !request.isDryRun { try await restore(record) }
             outcome.importedCount += 1
+            guard !request.isDryRun else { continue }
+            try await restore(record)
+            if let allowance = record.allowance {
+                allowances += app.stores.quotas.restore(allowance, of: record.tag, in: app.settings.quotas)
+            }
         }
+        try await values(of: allowances)
         return outcome
+    }
+
+    private func allowances(at token: String) async throws(CallFailure) -> SubjectPage {
+        let position = Array(token.utf8.dropFirst(Self.startOfAllowances.count))
+        let last = Base64.decode(position).flatMap { SubjectTag(bytes: $0) }
+        guard position.isEmpty || last != nil else {
+            throw .invalidArgument("page_token: expected one that ExportSubjects returned, saw \(quoted(token))")
+        }
+        let records = try await usingRedis { () async throws(StoreUnavailable) in
+            try await app.stores.quotas.page(of: app.settings.quotas, after: last)
+        }
+        var page = SubjectPage(
+            nextToken: records.last.map { Self.startOfAllowances + Base64.encode($0.tag.bytes) } ?? "")
+        page.records = records
+        return page
     }
 
     private static func isTooLarge(_ page: SubjectPage) -> Bool {
@@ -36,7 +62,7 @@ struct SubjectBackupFlow {
     private func scanPage(at position: ScanPosition?, effort: Int) async throws(StoreUnavailable) -> SubjectPage? {
         guard case .found(let tags, let next) = try await app.stores.keys.scanSubjects(from: position, effort: effort)
         else { return nil }
-        var page = SubjectPage(nextToken: next?.token ?? "")
+        var page = SubjectPage(nextToken: next?.token ?? (app.settings.quotas.isEmpty ? "" : Self.startOfAllowances))
         for tag in Set(tags) {
             do {
                 let record = try await record(of: tag)
@@ -69,6 +95,9 @@ struct SubjectBackupFlow {
         if record.account == nil, !record.installations.isEmpty { return "installations need an account" }
         if record.blocks.contains(where: { $0.note.utf8.count > AuditLog.maxNoteBytes }) {
             return "a note may have at most \(AuditLog.maxNoteBytes) bytes"
+        }
+        if let allowance = record.allowance, let problem = app.settings.problem(with: allowance, of: record.tag) {
+            return problem
         }
         let latestEnd = app.lane.clock.now + ExemptSubjectRequest.longestDuration.inSeconds
         return record.exemptUntil ?? latestEnd > latestEnd ? "exempt_until is more than 365 days away" : nil

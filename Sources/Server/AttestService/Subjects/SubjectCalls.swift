@@ -107,7 +107,7 @@ extension KeyService {
         return outcome
     }
 
-    private func changeInRedis<Value>(
+    func changeInRedis<Value>(
         _ method: String, in app: App, for call: CallContext, _ fields: Log.Fields,
         _ body: () async throws(StoreUnavailable) -> Value
     ) async throws(CallFailure) -> Value {

@@ -95,6 +95,11 @@ package struct Keyspace: Sendable {
         ["refresh-queue", "refresh-bucket", "refresh-pause"].map { root + "\($0):{\(app)}".utf8 }
     }
 
+    /// All that belongs to an app's quotas shares a slot, so that one script can charge all or none, on a Cluster too.
+    func quotaRecord(_ rest: String) -> [UInt8] {
+        root + "quotas:{\(app)}:1:\(rest)".utf8
+    }
+
     var patternOfKeys: [UInt8] {
         pattern("key:{*}")
     }

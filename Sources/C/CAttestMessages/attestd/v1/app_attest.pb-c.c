@@ -592,7 +592,7 @@ void   attestd__v1__header_entry__free_unpacked
   assert(message->base.descriptor == &attestd__v1__header_entry__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
-static const ProtobufCFieldDescriptor attestd__v1__check_request__field_descriptors[8] =
+static const ProtobufCFieldDescriptor attestd__v1__check_request__field_descriptors[9] =
 {
   {
     "app",
@@ -690,12 +690,25 @@ static const ProtobufCFieldDescriptor attestd__v1__check_request__field_descript
     0 | PROTOBUF_C_FIELD_FLAG_ONEOF,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "cost",
+    9,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_UINT64,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__CheckRequest, cost),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__check_request__field_indices_by_name[] = {
   2,   /* field[2] = action */
   0,   /* field[0] = app */
   6,   /* field[6] = body */
   7,   /* field[7] = body_sha256 */
+  8,   /* field[8] = cost */
   5,   /* field[5] = headers */
   3,   /* field[3] = method */
   4,   /* field[4] = path */
@@ -704,7 +717,7 @@ static const unsigned attestd__v1__check_request__field_indices_by_name[] = {
 static const ProtobufCIntRange attestd__v1__check_request__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 8 }
+  { 0, 9 }
 };
 const ProtobufCMessageDescriptor attestd__v1__check_request__descriptor =
 {
@@ -714,14 +727,14 @@ const ProtobufCMessageDescriptor attestd__v1__check_request__descriptor =
   "Attestd__V1__CheckRequest",
   "attestd.v1",
   sizeof(Attestd__V1__CheckRequest),
-  8,
+  9,
   attestd__v1__check_request__field_descriptors,
   attestd__v1__check_request__field_indices_by_name,
   1,  attestd__v1__check_request__number_ranges,
   (ProtobufCMessageInit) attestd__v1__check_request__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor attestd__v1__check_response__field_descriptors[9] =
+static const ProtobufCFieldDescriptor attestd__v1__check_response__field_descriptors[10] =
 {
   {
     "serve",
@@ -831,9 +844,22 @@ static const ProtobufCFieldDescriptor attestd__v1__check_response__field_descrip
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "charge",
+    10,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__CheckResponse, charge),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__check_response__field_indices_by_name[] = {
   2,   /* field[2] = body */
+  9,   /* field[9] = charge */
   6,   /* field[6] = key_id */
   8,   /* field[8] = provider */
   3,   /* field[3] = response_headers */
@@ -846,7 +872,7 @@ static const unsigned attestd__v1__check_response__field_indices_by_name[] = {
 static const ProtobufCIntRange attestd__v1__check_response__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 9 }
+  { 0, 10 }
 };
 const ProtobufCMessageDescriptor attestd__v1__check_response__descriptor =
 {
@@ -856,7 +882,7 @@ const ProtobufCMessageDescriptor attestd__v1__check_response__descriptor =
   "Attestd__V1__CheckResponse",
   "attestd.v1",
   sizeof(Attestd__V1__CheckResponse),
-  9,
+  10,
   attestd__v1__check_response__field_descriptors,
   attestd__v1__check_response__field_indices_by_name,
   1,  attestd__v1__check_response__number_ranges,

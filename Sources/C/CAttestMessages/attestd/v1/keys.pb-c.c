@@ -1177,6 +1177,57 @@ void   attestd__v1__subject_record__free_unpacked
   assert(message->base.descriptor == &attestd__v1__subject_record__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
+void   attestd__v1__allowance__use__init
+                     (Attestd__V1__Allowance__Use         *message)
+{
+  static const Attestd__V1__Allowance__Use init_value = ATTESTD__V1__ALLOWANCE__USE__INIT;
+  *message = init_value;
+}
+void   attestd__v1__allowance__init
+                     (Attestd__V1__Allowance         *message)
+{
+  static const Attestd__V1__Allowance init_value = ATTESTD__V1__ALLOWANCE__INIT;
+  *message = init_value;
+}
+size_t attestd__v1__allowance__get_packed_size
+                     (const Attestd__V1__Allowance *message)
+{
+  assert(message->base.descriptor == &attestd__v1__allowance__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t attestd__v1__allowance__pack
+                     (const Attestd__V1__Allowance *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &attestd__v1__allowance__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t attestd__v1__allowance__pack_to_buffer
+                     (const Attestd__V1__Allowance *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &attestd__v1__allowance__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Attestd__V1__Allowance *
+       attestd__v1__allowance__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Attestd__V1__Allowance *)
+     protobuf_c_message_unpack (&attestd__v1__allowance__descriptor,
+                                allocator, len, data);
+}
+void   attestd__v1__allowance__free_unpacked
+                     (Attestd__V1__Allowance *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &attestd__v1__allowance__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
 void   attestd__v1__export_subjects_request__init
                      (Attestd__V1__ExportSubjectsRequest         *message)
 {
@@ -3073,7 +3124,7 @@ const ProtobufCMessageDescriptor attestd__v1__rotate_challenge_secret_response__
   (ProtobufCMessageInit) attestd__v1__rotate_challenge_secret_response__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor attestd__v1__subject_record__field_descriptors[5] =
+static const ProtobufCFieldDescriptor attestd__v1__subject_record__field_descriptors[6] =
 {
   {
     "subject_hash",
@@ -3135,18 +3186,32 @@ static const ProtobufCFieldDescriptor attestd__v1__subject_record__field_descrip
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "allowance",
+    20,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__SubjectRecord, allowance),
+    &attestd__v1__allowance__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned attestd__v1__subject_record__field_indices_by_name[] = {
   3,   /* field[3] = account */
+  5,   /* field[5] = allowance */
   1,   /* field[1] = blocks */
   2,   /* field[2] = exempt_until */
   4,   /* field[4] = installations */
   0,   /* field[0] = subject_hash */
 };
-static const ProtobufCIntRange attestd__v1__subject_record__number_ranges[1 + 1] =
+static const ProtobufCIntRange attestd__v1__subject_record__number_ranges[2 + 1] =
 {
   { 1, 0 },
-  { 0, 5 }
+  { 20, 5 },
+  { 0, 6 }
 };
 const ProtobufCMessageDescriptor attestd__v1__subject_record__descriptor =
 {
@@ -3156,11 +3221,152 @@ const ProtobufCMessageDescriptor attestd__v1__subject_record__descriptor =
   "Attestd__V1__SubjectRecord",
   "attestd.v1",
   sizeof(Attestd__V1__SubjectRecord),
-  5,
+  6,
   attestd__v1__subject_record__field_descriptors,
   attestd__v1__subject_record__field_indices_by_name,
-  1,  attestd__v1__subject_record__number_ranges,
+  2,  attestd__v1__subject_record__number_ranges,
   (ProtobufCMessageInit) attestd__v1__subject_record__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor attestd__v1__allowance__use__field_descriptors[4] =
+{
+  {
+    "quota",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance__Use, quota),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "window",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance__Use, window),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "window_start",
+    3,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance__Use, window_start),
+    &google__protobuf__timestamp__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "used",
+    4,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_UINT64,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance__Use, used),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned attestd__v1__allowance__use__field_indices_by_name[] = {
+  0,   /* field[0] = quota */
+  3,   /* field[3] = used */
+  1,   /* field[1] = window */
+  2,   /* field[2] = window_start */
+};
+static const ProtobufCIntRange attestd__v1__allowance__use__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 4 }
+};
+const ProtobufCMessageDescriptor attestd__v1__allowance__use__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "attestd.v1.Allowance.Use",
+  "Use",
+  "Attestd__V1__Allowance__Use",
+  "attestd.v1",
+  sizeof(Attestd__V1__Allowance__Use),
+  4,
+  attestd__v1__allowance__use__field_descriptors,
+  attestd__v1__allowance__use__field_indices_by_name,
+  1,  attestd__v1__allowance__use__number_ranges,
+  (ProtobufCMessageInit) attestd__v1__allowance__use__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor attestd__v1__allowance__field_descriptors[3] =
+{
+  {
+    "tier",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance, tier),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "tier_until",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Attestd__V1__Allowance, tier_until),
+    &google__protobuf__timestamp__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "uses",
+    3,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Attestd__V1__Allowance, n_uses),
+    offsetof(Attestd__V1__Allowance, uses),
+    &attestd__v1__allowance__use__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned attestd__v1__allowance__field_indices_by_name[] = {
+  0,   /* field[0] = tier */
+  1,   /* field[1] = tier_until */
+  2,   /* field[2] = uses */
+};
+static const ProtobufCIntRange attestd__v1__allowance__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 3 }
+};
+const ProtobufCMessageDescriptor attestd__v1__allowance__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "attestd.v1.Allowance",
+  "Allowance",
+  "Attestd__V1__Allowance",
+  "attestd.v1",
+  sizeof(Attestd__V1__Allowance),
+  3,
+  attestd__v1__allowance__field_descriptors,
+  attestd__v1__allowance__field_indices_by_name,
+  1,  attestd__v1__allowance__number_ranges,
+  (ProtobufCMessageInit) attestd__v1__allowance__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
 static const ProtobufCFieldDescriptor attestd__v1__export_subjects_request__field_descriptors[2] =

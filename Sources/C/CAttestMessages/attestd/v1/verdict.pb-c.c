@@ -155,7 +155,7 @@ const ProtobufCMessageDescriptor attestd__v1__verdict__descriptor =
   (ProtobufCMessageInit) attestd__v1__verdict__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[34] =
+static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[35] =
 {
   { "REASON_UNSPECIFIED", "ATTESTD__V1__REASON__REASON_UNSPECIFIED", 0 },
   { "REASON_OK", "ATTESTD__V1__REASON__REASON_OK", 1 },
@@ -191,11 +191,12 @@ static const ProtobufCEnumValue attestd__v1__reason__enum_values_by_number[34] =
   { "REASON_SUBJECT_BLOCKED", "ATTESTD__V1__REASON__REASON_SUBJECT_BLOCKED", 45 },
   { "REASON_OVERLOADED", "ATTESTD__V1__REASON__REASON_OVERLOADED", 46 },
   { "REASON_STORE_CHANGED", "ATTESTD__V1__REASON__REASON_STORE_CHANGED", 47 },
+  { "REASON_QUOTA_EXCEEDED", "ATTESTD__V1__REASON__REASON_QUOTA_EXCEEDED", 48 },
 };
 static const ProtobufCIntRange attestd__v1__reason__value_ranges[] = {
-{0, 0},{10, 7},{30, 18},{40, 26},{0, 34}
+{0, 0},{10, 7},{30, 18},{40, 26},{0, 35}
 };
-static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[34] =
+static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[35] =
 {
   { "REASON_APP_ID_MISMATCH", 5 },
   { "REASON_ASSERTION_REQUIRED", 24 },
@@ -219,6 +220,7 @@ static const ProtobufCEnumValueIndex attestd__v1__reason__enum_values_by_name[34
   { "REASON_NO_PROOF", 26 },
   { "REASON_OK", 1 },
   { "REASON_OVERLOADED", 32 },
+  { "REASON_QUOTA_EXCEEDED", 34 },
   { "REASON_RATE_LIMITED", 29 },
   { "REASON_RECEIPT_INVALID", 13 },
   { "REASON_RECEIPT_STALE", 14 },
@@ -239,9 +241,9 @@ const ProtobufCEnumDescriptor attestd__v1__reason__descriptor =
   "Reason",
   "Attestd__V1__Reason",
   "attestd.v1",
-  34,
+  35,
   attestd__v1__reason__enum_values_by_number,
-  34,
+  35,
   attestd__v1__reason__enum_values_by_name,
   4,
   attestd__v1__reason__value_ranges,

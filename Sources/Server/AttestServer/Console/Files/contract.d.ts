@@ -102,8 +102,18 @@ interface Explanation {
   accounts?: string[];
   installations?: string[];
 }
+interface Quota {
+  name: string;
+  limit?: string;
+  used?: string;
+  remaining?: string;
+  resetsAt?: string;
+  perApp?: boolean;
+  shadow?: boolean;
+}
 
 interface Answers {
+  "QuotaService/GetQuotas": { quotas?: Quota[]; tier?: string; tierUntil?: string };
   "RolloutService/GetPolicy": Policies;
   "RolloutService/GetReadiness": Readiness;
   "RolloutService/GetHistory": RequestHistory;

@@ -4,6 +4,7 @@ import { call, context, may } from "./api.js";
 import { chart } from "./chart.js";
 import { address, element, loading, outside, prose, quiet, section, table, tabs } from "./dom.js";
 import { amount, reasonName, share } from "./format.js";
+import { quotasOfApp } from "./quotas.js";
 import { readiness } from "./readiness.js";
 
 /** @typedef {(changes: Record<string, string>) => string} Link The overview's address with these changes. */
@@ -31,6 +32,7 @@ export function overview({ app, query }) {
   return [
     element("h1", {}, `Overview of ${app}`),
     may("RolloutService/GetReadiness") && loading("Safe to enforce?", () => readiness(app, query.get("window"), link)),
+    may("QuotaService/GetQuotas") && loading("Quotas", () => quotasOfApp(app)),
     may("RolloutService/GetHistory") && loading("Requests", () => requests(app, range, action, link)),
     may("RolloutService/GetStats") && loading("Failures", () => failures(app, failuresRange, action, link)),
   ];

@@ -19,6 +19,7 @@ import {
 } from "./dom.js";
 import { amount, reasonName, time } from "./format.js";
 import { causeOf } from "./lists.js";
+import { quotasOfSubject } from "./quotas.js";
 
 /** @typedef {{app: string, subject: string}} Target */
 
@@ -59,6 +60,7 @@ async function report(typed) {
     "div",
     { class: "stack" },
     standing(target, facts),
+    may("QuotaService/GetQuotas") && loading("Quotas", () => quotasOfSubject(target)),
     keys(target, facts),
     failures(target, facts),
     links(target, facts),
@@ -264,7 +266,7 @@ function erase(target) {
     body: [
       describe(
         target,
-        "will lose its keys, links and failures. This cannot be undone. A block stays, without its name.",
+        "will lose its keys, links, failures and tier. This cannot be undone. A block stays, without its name.",
       ),
       labelled("Also each installation that no other account has used", reach),
     ],

@@ -1,5 +1,6 @@
 import AttestCrypto
 import AttestJSON
+import AttestModel
 import AttestSupport
 import FoundationEssentials
 
@@ -19,6 +20,8 @@ struct IssuerToken: Sendable {
     /// It stands for the token in a rate limit.
     let number: UInt64
     var cleared: Clearance?
+    /// Whose quotas it draws on, once that is settled.
+    var payer: SubjectTag?
 }
 
 /// One provider of one app, and the check of its tokens. It never changes, so workers may use it.

@@ -57,7 +57,11 @@ struct IssuerTokenFlow {
     private func judge(_ token: IssuerToken, cachedAs cacheKey: Digest) throws(CallFailure) {
         let now = server.clock.now
         guard now < token.expiresAt else { return refuse(.tokenExpired(at: token.expiresAt), as: .expired) }
-        guard let subject = scope.subject else { return accept(token) }
+        scope.charging?.issuerToken = (token, cacheKey)
+        guard let subject = scope.subject else {
+            guard scope.charging?.needsSubject == true else { return accept(token) }
+            return refuse(.proofWithoutSubject, as: .invalid)
+        }
         let subjectHash = subject.hashValue
         let clearance = token.cleared?.subjectHash == subjectHash ? token.cleared : nil
         let holder = clearance?.holder ?? Holder(subject.tag, in: check.app.rules)

@@ -62,6 +62,7 @@ struct  Attestd__V1__CheckRequest
   ProtobufCBinaryData path;
   size_t n_headers;
   Attestd__V1__HeaderEntry **headers;
+  uint64_t cost;
   Attestd__V1__CheckRequest__ContentCase content_case;
   union {
     ProtobufCBinaryData body;
@@ -70,7 +71,7 @@ struct  Attestd__V1__CheckRequest
 };
 #define ATTESTD__V1__CHECK_REQUEST__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__check_request__descriptor) \
-    , {0,NULL}, {0,NULL}, {0,NULL}, {0,NULL}, {0,NULL}, 0,NULL, ATTESTD__V1__CHECK_REQUEST__CONTENT__NOT_SET, {0} }
+    , {0,NULL}, {0,NULL}, {0,NULL}, {0,NULL}, {0,NULL}, 0,NULL, 0, ATTESTD__V1__CHECK_REQUEST__CONTENT__NOT_SET, {0} }
 
 
 struct  Attestd__V1__CheckResponse
@@ -86,10 +87,11 @@ struct  Attestd__V1__CheckResponse
   ProtobufCBinaryData key_id;
   Attestd__V1__Risk *risk;
   ProtobufCBinaryData provider;
+  ProtobufCBinaryData charge;
 };
 #define ATTESTD__V1__CHECK_RESPONSE__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__check_response__descriptor) \
-    , 0, 0, {0,NULL}, 0,NULL, NULL, {0,NULL}, {0,NULL}, NULL, {0,NULL} }
+    , 0, 0, {0,NULL}, 0,NULL, NULL, {0,NULL}, {0,NULL}, NULL, {0,NULL}, {0,NULL} }
 
 
 struct  Attestd__V1__ChallengeRequest

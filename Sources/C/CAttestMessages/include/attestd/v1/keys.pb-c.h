@@ -45,6 +45,8 @@ typedef struct Attestd__V1__RefreshRiskResponse Attestd__V1__RefreshRiskResponse
 typedef struct Attestd__V1__RotateChallengeSecretRequest Attestd__V1__RotateChallengeSecretRequest;
 typedef struct Attestd__V1__RotateChallengeSecretResponse Attestd__V1__RotateChallengeSecretResponse;
 typedef struct Attestd__V1__SubjectRecord Attestd__V1__SubjectRecord;
+typedef struct Attestd__V1__Allowance Attestd__V1__Allowance;
+typedef struct Attestd__V1__Allowance__Use Attestd__V1__Allowance__Use;
 typedef struct Attestd__V1__ExportSubjectsRequest Attestd__V1__ExportSubjectsRequest;
 typedef struct Attestd__V1__ExportSubjectsResponse Attestd__V1__ExportSubjectsResponse;
 typedef struct Attestd__V1__ImportSubjectsRequest Attestd__V1__ImportSubjectsRequest;
@@ -397,10 +399,37 @@ struct  Attestd__V1__SubjectRecord
   ProtobufCBinaryData account;
   size_t n_installations;
   ProtobufCBinaryData *installations;
+  Attestd__V1__Allowance *allowance;
 };
 #define ATTESTD__V1__SUBJECT_RECORD__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__subject_record__descriptor) \
-    , {0,NULL}, 0,NULL, NULL, {0,NULL}, 0,NULL }
+    , {0,NULL}, 0,NULL, NULL, {0,NULL}, 0,NULL, NULL }
+
+
+struct  Attestd__V1__Allowance__Use
+{
+  ProtobufCMessage base;
+  ProtobufCBinaryData quota;
+  ProtobufCBinaryData window;
+  Google__Protobuf__Timestamp *window_start;
+  uint64_t used;
+};
+#define ATTESTD__V1__ALLOWANCE__USE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__allowance__use__descriptor) \
+    , {0,NULL}, {0,NULL}, NULL, 0 }
+
+
+struct  Attestd__V1__Allowance
+{
+  ProtobufCMessage base;
+  ProtobufCBinaryData tier;
+  Google__Protobuf__Timestamp *tier_until;
+  size_t n_uses;
+  Attestd__V1__Allowance__Use **uses;
+};
+#define ATTESTD__V1__ALLOWANCE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&attestd__v1__allowance__descriptor) \
+    , {0,NULL}, NULL, 0,NULL }
 
 
 struct  Attestd__V1__ExportSubjectsRequest
@@ -935,6 +964,28 @@ Attestd__V1__SubjectRecord *
 void   attestd__v1__subject_record__free_unpacked
                      (Attestd__V1__SubjectRecord *message,
                       ProtobufCAllocator *allocator);
+/* Attestd__V1__Allowance__Use methods */
+void   attestd__v1__allowance__use__init
+                     (Attestd__V1__Allowance__Use         *message);
+/* Attestd__V1__Allowance methods */
+void   attestd__v1__allowance__init
+                     (Attestd__V1__Allowance         *message);
+size_t attestd__v1__allowance__get_packed_size
+                     (const Attestd__V1__Allowance   *message);
+size_t attestd__v1__allowance__pack
+                     (const Attestd__V1__Allowance   *message,
+                      uint8_t             *out);
+size_t attestd__v1__allowance__pack_to_buffer
+                     (const Attestd__V1__Allowance   *message,
+                      ProtobufCBuffer     *buffer);
+Attestd__V1__Allowance *
+       attestd__v1__allowance__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   attestd__v1__allowance__free_unpacked
+                     (Attestd__V1__Allowance *message,
+                      ProtobufCAllocator *allocator);
 /* Attestd__V1__ExportSubjectsRequest methods */
 void   attestd__v1__export_subjects_request__init
                      (Attestd__V1__ExportSubjectsRequest         *message);
@@ -1071,6 +1122,12 @@ typedef void (*Attestd__V1__RotateChallengeSecretResponse_Closure)
                   void *closure_data);
 typedef void (*Attestd__V1__SubjectRecord_Closure)
                  (const Attestd__V1__SubjectRecord *message,
+                  void *closure_data);
+typedef void (*Attestd__V1__Allowance__Use_Closure)
+                 (const Attestd__V1__Allowance__Use *message,
+                  void *closure_data);
+typedef void (*Attestd__V1__Allowance_Closure)
+                 (const Attestd__V1__Allowance *message,
                   void *closure_data);
 typedef void (*Attestd__V1__ExportSubjectsRequest_Closure)
                  (const Attestd__V1__ExportSubjectsRequest *message,
@@ -1243,6 +1300,8 @@ extern const ProtobufCMessageDescriptor attestd__v1__refresh_risk_response__desc
 extern const ProtobufCMessageDescriptor attestd__v1__rotate_challenge_secret_request__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__rotate_challenge_secret_response__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__subject_record__descriptor;
+extern const ProtobufCMessageDescriptor attestd__v1__allowance__descriptor;
+extern const ProtobufCMessageDescriptor attestd__v1__allowance__use__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__export_subjects_request__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__export_subjects_response__descriptor;
 extern const ProtobufCMessageDescriptor attestd__v1__import_subjects_request__descriptor;
