@@ -14,7 +14,8 @@ from subjects import ATTESTD, Figures, bench, development_server, redis_figure
 PAIRS_OF_RUNS = 9
 BRIEF = "--keys 500 --rounds 1 --duration 1s"
 QUOTAS = [
-    {"name": "daily", "limit": 10**9, "window": "1d", "tiers": {"plus": 10**10}},
+    {"name": "daily", "limit": 10**9, "window": "1d"},
+    {"name": "tiered", "limit": 10**9, "window": "1d", "tiers": {"plus": 10**10}},
     {"name": "budget", "per": "app", "limit": 10**12, "window": "month"},
 ]
 
@@ -31,9 +32,10 @@ def settings(charged: list[str]) -> dict[str, Any]:
     return {"quotas": QUOTAS, "actions": actions}
 
 
-def pairs(workload: str, charged: list[str]) -> list[tuple[Figures, Figures]]:
+def pairs(workload: str, charged: list[str], uses_vectors: bool = True) -> list[tuple[Figures, Figures]]:
     """Each has a run of an app without quotas, and one in which the action has these."""
-    with development_server() as plain, development_server(**settings(charged)) as metered:
+    common = {"vector_signatures": uses_vectors}
+    with development_server(common) as plain, development_server(common, **settings(charged)) as metered:
         lines = [f"{server.bench_flags} {BRIEF} --workload {workload}" for server in (plain, metered)]
         return [(bench(lines[0]), bench(lines[1])) for _ in range(PAIRS_OF_RUNS)]
 
@@ -52,7 +54,7 @@ def store_subjects(count: int) -> MemoryRun:
         def seconds_for(*arguments: str) -> float:
             start = time.monotonic()
             command = [ATTESTD, "keys", *arguments, "--address", server.address]
-            subprocess.run(command, cwd=server.folder, check=True, capture_output=True)
+            subprocess.run(command, cwd=server.folder, check=True, stdout=subprocess.DEVNULL)
             return time.monotonic() - start
 
         with (server.folder / "in.jsonl").open("w") as file:

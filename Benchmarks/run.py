@@ -130,9 +130,16 @@ def tokens(_: Path) -> Rows:
 
 def quotas(_: Path) -> Rows:
     both = ["daily", "budget"]
-    for measure, charged, target in (("an action without", [], "1.01 or less"), ("two", both, "1.25 or less")):
-        ratios = [plain["efficiency"] / metered["efficiency"] for plain, metered in pairs("signed", charged)]
-        yield f"CPU for a signed request with {measure} quotas, against an app without", spread(ratios, ".2f"), target
+    cases = [
+        ("no quota of its own", True, [], "1.01 or less"),
+        ("two quotas", True, both, "1.25 or less"),
+        ("two quotas, with OpenSSL alone", False, both, "1.25 or less"),
+        ("two quotas and tiers", True, ["tiered", "budget"], ""),
+    ]
+    for measure, uses_vectors, charged, target in cases:
+        runs = pairs("signed", charged, uses_vectors)
+        ratios = [plain["efficiency"] / metered["efficiency"] for plain, metered in runs]
+        yield f"CPU for a signed request with {measure}, against an app without", spread(ratios, ".2f"), target
     in_floors = [1 / metered["efficiency"] for _, metered in pairs("token", both)]
     yield "CPU for a token with two quotas, in floors", spread(in_floors, ".2f"), "0.5 or less"
     yield "A token with the app's quota as one hot key on a Cluster", summary(on_one_hot_key()), ""

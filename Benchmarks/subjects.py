@@ -114,8 +114,10 @@ def running(command: list[str], folder: Path, until: str) -> Iterator[tuple[int,
 
 
 @contextlib.contextmanager
-def development_server(**app_settings: Any) -> Iterator[DevelopmentServer]:
-    """Its app is that of serve --dev, with these changes."""
+def development_server(
+    server_settings: dict[str, Any] | None = None, /, **app_settings: Any
+) -> Iterator[DevelopmentServer]:
+    """It and its app are those of serve --dev, with these changes."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with running([ATTESTD, "serve", "--dev", "--listen", "127.0.0.1:0"], folder, until="listening on"):
@@ -124,7 +126,7 @@ def development_server(**app_settings: Any) -> Iterator[DevelopmentServer]:
         # The stand-in for Apple has ended with that server.
         del settings["apps"][0]["apple"]
         settings["apps"][0] |= app_settings
-        file.write_text(json.dumps(settings))
+        file.write_text(json.dumps(settings | (server_settings or {})))
         with running([ATTESTD, "serve", "--config", str(file)], folder, until='"listening"') as (pid, line):
             entry = json.loads(line)
             yield DevelopmentServer(folder, entry["address"], entry["http"], entry["api"], pid)

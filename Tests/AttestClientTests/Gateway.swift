@@ -38,13 +38,19 @@ final class Gateway: Transport {
     private let attestd: ServerAddress
     private let loop = EventLoop(label: "gateway")
 
-    static func run(counterWindow: Int = 64, _ body: (Gateway, AttestedSession) async throws -> Void) async throws {
+    /// `paymentsForLife` is a quota of the action pay.
+    static func run(
+        counterWindow: Int = 64, paymentsForLife: Int? = nil, _ body: (Gateway, AttestedSession) async throws -> Void
+    ) async throws {
         try await withTemporaryFolder { path in
             let folder = try DevelopmentFolder(at: path, listen: .tcp(host: "127.0.0.1", port: 0))
-            let text = try Files.readText(folder.configurationFile)
-            try Files.write(
-                text.replacing("counter_window: 0", with: "counter_window: \(counterWindow)"),
-                to: folder.configurationFile)
+            var text = try Files.readText(folder.configurationFile)
+            text.replace("counter_window: 0", with: "counter_window: \(counterWindow)")
+            if let limit = paymentsForLife {
+                text.replace("- name: pay", with: "- {name: pay, quotas: [ever]}")
+                text += "    quotas: [{name: ever, limit: \(limit), window: lifetime}]\n"
+            }
+            try Files.write(text, to: folder.configurationFile)
             let server = try Server(Configuration(file: folder.configurationFile), log: .silent)
             defer { try? server.stop() }
             let gateway = try Gateway(folder, attestd: ServerAddress(server.endpoint))

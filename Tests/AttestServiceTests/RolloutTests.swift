@@ -50,7 +50,7 @@ extension Backend {
         #expect(served(.enforced) == [.ok])
         #expect(
             [served(.shadow), served(.notAdmitted)].allSatisfy {
-                $0 == Reason.allCases.filter { $0 != .keyRevoked && $0 != .subjectBlocked }
+                $0 == Reason.allCases.filter { ![.keyRevoked, .subjectBlocked, .quotaExceeded].contains($0) }
             })
         policy.allowsUnsupported = true
         policy.failsOpen = true

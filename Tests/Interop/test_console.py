@@ -14,6 +14,7 @@ from support import APP, PATIENCE, attestd, eventually
 from test_fraud import DENIED, VERIFIED, link, pay, subject_of
 from test_key_commands import keys, new_pem, report
 from test_other_clients import vouch
+from test_quotas import BUDGET, OWN, metered, spend
 
 MARKUP = '<img src=x onerror="alert(1)"> &amp; ?#/'
 expect.set_options(timeout=1000 * PATIENCE)
@@ -239,3 +240,15 @@ def test_outside_text_stays_text_and_fits_a_phone(page, server):
     expect(page.get_by_role("region", name="Failures")).to_contain_text(MARKUP)
     expect(page.get_by_label("Account or installation")).to_have_value(MARKUP)
     assert page.locator("img").count() == 0 and page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_quotas_are_shown_for_a_user_and_for_the_app(page, develop):
+    server = develop(metered(OWN, BUDGET))
+    spend(server, "alice", 3)
+    attestd("quotas", "set-tier", "alice", "--tier", "plus", "--address", server.address)
+    visit(page, server, "demo/user?subject=alice")
+    quotas = page.get_by_role("region", name="Quotas")
+    expect(quotas.get_by_role("cell")).to_have_text(["own", "3", "5", "2", re.compile("UTC")])
+    expect(quotas).to_contain_text("Its tier is plus.")
+    visit(page, server, "demo/overview")
+    expect(quotas.get_by_role("cell")).to_have_text(["budget", "3", "7", "4", "Never"])

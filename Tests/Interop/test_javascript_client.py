@@ -18,6 +18,14 @@ from support import PATIENCE, REPOSITORY, attestd
 TESTS = REPOSITORY / "Clients/javascript/test"
 NEWER_TYPESCRIPT = REPOSITORY / ".build/javascript/lib/node_modules/typescript/bin/tsc"
 
+METERED = {
+    "quotas": [
+        {"name": "own", "limit": 1000, "window": "366d"},
+        {"name": "ever", "limit": 2**50, "window": "lifetime"},
+    ],
+    "actions": [{"name": "pay", "quotas": ["own", "ever"]}, {"name": "feed", "accepts_tokens": True}],
+}
+
 
 def run(*command, folder, **variables):
     done = subprocess.run(
@@ -39,8 +47,8 @@ def project(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def behind_gateway(counter_window, name="nginx", edits=()):
-    with development_server(counter_window=counter_window) as server, fronts_of(server, server.folder) as fronts:
+def behind_gateway(counter_window, name="nginx", edits=(), **app):
+    with development_server(counter_window=counter_window, **app) as server, fronts_of(server, server.folder) as fronts:
         ports = ports_of(fronts.backend.server_port, server.address, server.http_address)
         port = fronts.stack.enter_context(running_gateway(GATEWAYS[name], ports, edits))
         secret = server.debug_secret
@@ -49,7 +57,8 @@ def behind_gateway(counter_window, name="nginx", edits=()):
 
 @pytest.mark.parametrize("name", sorted(file.name for file in TESTS.glob("*.test.mjs")))
 def test_in_node(project, name):
-    with behind_gateway(64) as (wide, _), behind_gateway(0) as (narrow, _):
+    app = METERED if name == "quotas.test.mjs" else {}
+    with behind_gateway(64, **app) as (wide, _), behind_gateway(0) as (narrow, _):
         variables = {"SERVERS": json.dumps({64: wide, 0: narrow}), "CASES": str(REPOSITORY / "Clients/cases.json")}
         # Node 18, which Debian 12 has, needs the second flag.
         run("node", "--experimental-vm-modules", "--experimental-global-webcrypto", name, folder=project, **variables)

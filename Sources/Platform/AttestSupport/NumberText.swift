@@ -23,3 +23,11 @@ package func fixed(_ number: Double, decimals: Int) -> String {
 package func counted(_ number: Int, _ noun: String) -> String {
     "\(grouped(number)) \(noun)\(number == 1 ? "" : "s")"
 }
+
+extension [UInt8] {
+    /// For a number that is not negative, on a path where a `String` in between would cost too much.
+    package mutating func append(decimal number: Int) {
+        if number >= 10 { append(decimal: number / 10) }
+        append(UInt8(ascii: "0") + UInt8(number % 10))
+    }
+}

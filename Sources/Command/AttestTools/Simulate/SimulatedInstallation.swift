@@ -32,7 +32,7 @@ package struct SimulatedInstallation: Sendable {
         return CheckRequest(app: app, subject: nil, action: action, http: http, headers: headers)
     }
 
-    /// One of the app's own four calls.
+    /// One of the app's own calls.
     package func deviceCall(_ name: String, body: [UInt8] = []) -> CheckRequest {
         request("POST", devicePath + name, body: body)
     }

@@ -1,12 +1,12 @@
 import AttestModel
+import AttestSupport
 
 extension QuotaNotice {
     /// As in the IETF's draft on RateLimit fields. A quota's name needs no escaping.
     var headers: [CheckResponse.Header] {
-        guard !quotas.isEmpty else { return [] }
         var policies: [UInt8] = []
         var standings: [UInt8] = []
-        for quota in quotas {
+        for quota in quotas where quota.isShownToApp {
             policies.append(item: quota.name)
             policies.append(parameter: "q", Int(quota.limit))
             standings.append(item: quota.name)
@@ -15,6 +15,7 @@ extension QuotaNotice {
             policies.append(parameter: "w", end - quota.span.start)
             standings.append(parameter: "t", max(1, end - now))
         }
+        guard !policies.isEmpty else { return [] }
         return [
             ("RateLimit-Policy", String(decoding: policies, as: UTF8.self)),
             ("RateLimit", String(decoding: standings, as: UTF8.self)),
@@ -28,7 +29,8 @@ extension [UInt8] {
         reserveCapacity(count + 64)
         if !isEmpty { self += ", ".utf8 }
         append(UInt8(ascii: "\""))
-        self += name.utf8
+        var name = name
+        name.withUTF8 { append(contentsOf: $0) }
         append(UInt8(ascii: "\""))
     }
 
@@ -36,6 +38,6 @@ extension [UInt8] {
         append(UInt8(ascii: ";"))
         append(UInt8(ascii: name))
         append(UInt8(ascii: "="))
-        self += String(value).utf8
+        append(decimal: value)
     }
 }

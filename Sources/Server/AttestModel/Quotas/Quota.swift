@@ -89,10 +89,9 @@ package struct Allowance: Equatable, Sendable {
         self.uses = uses
     }
 
-    /// No less than it takes in a message.
+    /// Far more than it takes in a message, since a reader also bounds the memory for a message's structs.
     package var sizeBound: Int {
-        let ofUses = uses.map { $0.quota.utf8.count + $0.window.utf8.count + 32 }.reduce(0, +)
-        return ofUses + (tier?.name.utf8.count ?? 0) + 24
+        512 * (1 + uses.count)
     }
 }
 

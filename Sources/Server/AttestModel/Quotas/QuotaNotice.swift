@@ -2,14 +2,14 @@
 package final class QuotaNotice: Equatable, Sendable {
     /// For the backend. It is empty if nothing was charged.
     package let charge: String
-    /// For the app.
+    /// The app is shown only some of them.
     package let quotas: [Quota]
     /// The Unix second from which the time to each reset is counted.
     package let now: Int
 
     package init(charge: String, quotas: [Quota], now: Int) {
         self.charge = charge
-        self.quotas = quotas.filter(\.isShownToApp)
+        self.quotas = quotas
         self.now = now
     }
 
@@ -27,7 +27,7 @@ extension CheckResponse.Answer {
     }
 
     package init(listing notice: QuotaNotice) {
-        let items = notice.quotas.map { quota in
+        let items = notice.quotas.filter(\.isShownToApp).map { quota in
             let reset = quota.span.end.map { #","resets_in":\#(max(1, $0 - notice.now))"# } ?? ""
             return #"{"name":"\#(quota.name)","limit":\#(quota.limit),"remaining":\#(quota.remaining)\#(reset)}"#
         }

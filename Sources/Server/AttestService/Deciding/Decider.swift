@@ -136,10 +136,7 @@ final class Decider {
     }
 
     private func count(_ reason: Reason, in scope: RequestScope, cohort: Cohort, isDenied: Bool) {
-        if let charging = scope.charging, !isDenied {
-            charging.scope.labels = scope.labels
-            return
-        }
+        if !isDenied, scope.leaveCountToQuotas() { return }
         var outcome = Outcome(
             call: scope.call, reason: reason, cohort: cohort, isDenied: isDenied, action: scope.labels.action)
         outcome.provider = scope.labels.provider
@@ -157,4 +154,12 @@ extension Decider.FailedProof {
 func jittered(_ wait: Duration) -> Duration {
     let least = wait.wholeMilliseconds
     return .milliseconds(least + Moment.now.noise % (least + 1))
+}
+
+extension RequestScope {
+    /// Returns false if no quota is to come.
+    fileprivate func leaveCountToQuotas() -> Bool {
+        charging?.scope.labels.provider = labels.provider
+        return charging != nil
+    }
 }

@@ -83,20 +83,18 @@ package final class QuotaMeter {
     }
 
     private func command(for batch: [Request], under plan: Plan, at now: Date) -> RedisCommand {
-        var keys = [store.nameOfSecret] + plan.keysOfApp
-        for request in batch {
-            guard let subject = request.subject else { continue }
-            for table in plan.tablesOfSubjects { keys.append(table.name(for: subject)) }
+        let keyCount = 1 + plan.keysOfApp.count + plan.tablesOfSubjects.count * batch.count { $0.subject != nil }
+        var command = RedisCommand(.spend, keyCount: keyCount).adding(store.nameOfSecret).adding(each: plan.keysOfApp)
+        var name: [UInt8] = []
+        for case let subject? in batch.lazy.map(\.subject) {
+            for table in plan.tablesOfSubjects {
+                table.write(nameOfHash: QuotaTable.hashNumber(of: subject), to: &name)
+                command = command.adding(name)
+            }
         }
-        let requests = batch.map { request in
-            var bytes: [UInt8] = []
-            bytes.reserveCapacity(8 + SubjectTag.size)
-            bytes.append(bigEndian: request.cost, width: 8)
-            bytes += request.subject?.bytes ?? []
-            return bytes
-        }
-        return RedisCommand(.spend, keyCount: keys.count).adding(each: keys).adding(plan.json)
-            .adding(Int(now.unixMilliseconds)).adding(spareSecret).adding(each: requests)
+        command = command.adding(plan.json).adding(Int(now.unixMilliseconds)).adding(spareSecret)
+        for request in batch { command = command.adding(Int(request.cost)).adding(request.subject?.bytes ?? []) }
+        return command
     }
 
     /// Takes the request's reply from the front.
@@ -105,11 +103,11 @@ package final class QuotaMeter {
     )
         -> Result<Reading, StoreUnavailable>
     {
-        let wasCharged = replies.popFirst() == 1
+        let wasCharged = replies.takeNumber() == 1
         var standings: [Quota] = []
         standings.reserveCapacity(quotas.count)
         for index in quotas.indices where quotas[index].isPerApp || request.subject != nil {
-            guard let limit = replies.take(8)?.bigEndianValue, let used = replies.take(8)?.bigEndianValue else {
+            guard let limit = replies.takeNumber(), let used = replies.takeNumber() else {
                 return .failure(StoreUnavailable("Redis gave too short a reply to a charge"))
             }
             standings.append(quotas[index].standing(limit: limit, used: used, during: plan.spans[index]))
@@ -137,5 +135,13 @@ package final class QuotaMeter {
         let refuses = !quota.isShadow && !refusesNothing
         return
             #"{"perApp":\#(quota.isPerApp),"limit":\#(quota.limit),"tiers":{\#(tiers)},"refuses":\#(refuses),"expiry":\#(expiry)}"#
+    }
+}
+
+extension ArraySlice<UInt8> {
+    fileprivate mutating func takeNumber() -> UInt64? {
+        guard count >= 8 else { return nil }
+        defer { removeFirst(8) }
+        return withUnsafeBytes { UInt64(bigEndian: $0.loadUnaligned(as: UInt64.self)) }
     }
 }

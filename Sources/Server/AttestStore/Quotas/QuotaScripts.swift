@@ -7,13 +7,16 @@ extension RedisScript {
     /// KEYS: the secret; the count of each of the app's quotas; then, for each request with a subject, its tier if
     /// the quotas have any, and the count of each of the subject's quotas.
     /// ARGV: the quotas as JSON; the time in milliseconds; a secret in case there is none; then, for each request,
-    /// its cost (8 bytes) and any subject's tag.
+    /// its cost and its subject's tag, which may be empty.
     ///
-    /// It replies with the secret and one string. For each request, that has 1 if it was charged, and for each quota
-    /// that applies, the limit (8) and what had been used before (8).
+    /// It replies with the secret and a string of 8-byte numbers. For each request, that has 1 if it was charged, and for
+    /// each quota that applies, the limit and what had been used before.
+    ///
+    /// Each command costs Redis more than all the rest. So the app's counts are read and written once for all
+    /// requests, and a subject's count is raised at once, and lowered again in the rare case of a refusal.
     static let spend = RedisScript(
         storeCount + """
-            local KEYS, ARGV, pack, unpack = KEYS, ARGV, struct.pack, struct.unpack
+            local KEYS, ARGV = KEYS, ARGV
             local WHOLE_APP = string.rep('\\0', \(SubjectTag.size))
             local plan, now = cjson.decode(ARGV[1]), tonumber(ARGV[2])
             local quotas, keysTaken = plan.quotas, 1
@@ -23,25 +26,33 @@ extension RedisScript {
               return KEYS[keysTaken]
             end
 
-            local function load(quota, tag)
-              quota.key = takeKey()
-              quota.stored = tonumber(call('HGET', quota.key, tag))
-              quota.used = quota.stored or 0
-            end
-
-            local function save(quota, tag)
-              local isFirst = not quota.stored
-              storeCount(quota.key, tag, quota.used, isFirst and quota.expiry and quota.expiry - now)
-            end
-
             local function tierOf(tag)
               local key = takeKey()
               local record = call('HGET', key, tag)
               if not record then return false end
-              local ending, nameStart = unpack('>I6', record)
+              local ending, nameStart = struct.unpack('>I6', record)
               if ending == 0 or now < ending then return string.sub(record, nameStart) end
               call('HDEL', key, tag)
               return false
+            end
+
+            local function lifetimeOf(quota)
+              return quota.expiry and quota.expiry - now
+            end
+
+            local function keep(quota, tag, cost)
+              if quota.perApp then
+                quota.used = quota.used + cost
+              elseif quota.used == 0 or quota.used > MAX_USED then
+                -- A new hash needs its lifetime.
+                storeCount(quota.key, tag, quota.used + cost, lifetimeOf(quota))
+              end
+            end
+
+            local function undo(quota, tag)
+              if quota.perApp then return end
+              if quota.used == 0 then return call('HDEL', quota.key, tag) end
+              storeCount(quota.key, tag, quota.used)
             end
 
             local secret = call('GET', KEYS[1])
@@ -50,38 +61,43 @@ extension RedisScript {
               call('SET', KEYS[1], secret)
             end
 
-            -- The app's counts are read and written once for all the requests.
+            local ofApp = {}
             for _, quota in ipairs(quotas) do
-              if quota.perApp then load(quota, WHOLE_APP) end
+              if quota.perApp then
+                quota.key = takeKey()
+                quota.stored = tonumber(call('HGET', quota.key, WHOLE_APP)) or 0
+                quota.used = quota.stored
+                ofApp[#ofApp + 1] = quota
+              end
             end
 
-            local replies = {}
-            for request = 4, #ARGV do
-              local cost, tag = unpack('>I8', ARGV[request]), string.sub(ARGV[request], 9)
-              local hasSubject = tag ~= ''
-              local tier = hasSubject and plan.hasTiers and tierOf(tag)
-              local fits, standings = true, ''
-              for index = 1, #quotas do
-                local quota = quotas[index]
-                if quota.perApp or hasSubject then
-                  if not quota.perApp then load(quota, tag) end
-                  local limit = quota.tiers[tier] or quota.limit
-                  if quota.refuses and quota.used + cost > limit then fits = false end
-                  standings = standings .. pack('>I8I8', limit, quota.used)
+            local replies, count = {}, 0
+            for request = 4, #ARGV, 2 do
+              local cost, tag = tonumber(ARGV[request]), ARGV[request + 1]
+              local applying = tag == '' and ofApp or quotas
+              local tier = tag ~= '' and plan.hasTiers and tierOf(tag)
+              local fits, first = true, count + 1
+              count = first
+              for index = 1, #applying do
+                local quota = applying[index]
+                if not quota.perApp then
+                  quota.key = takeKey()
+                  quota.used = call('HINCRBY', quota.key, tag, ARGV[request]) - cost
                 end
+                local limit = quota.tiers[tier] or quota.limit
+                if quota.refuses and quota.used + cost > limit then fits = false end
+                replies[count + 1], replies[count + 2], count = limit, quota.used, count + 2
               end
-              for index = 1, fits and #quotas or 0 do
-                local quota = quotas[index]
-                quota.used = (quota.used or 0) + cost
-                if hasSubject and not quota.perApp then save(quota, tag) end
-              end
-              replies[#replies + 1] = (fits and '\\1' or '\\0') .. standings
+              replies[first] = fits and 1 or 0
+              local finish = fits and keep or undo
+              for index = 1, #applying do finish(applying[index], tag, cost) end
             end
 
-            for _, quota in ipairs(quotas) do
-              if quota.perApp and quota.used ~= (quota.stored or 0) then save(quota, WHOLE_APP) end
+            for _, quota in ipairs(ofApp) do
+              if quota.used > quota.stored then storeCount(quota.key, WHOLE_APP, quota.used, lifetimeOf(quota)) end
             end
-            return {secret, table.concat(replies)}
+
+            return {secret, struct.pack('>' .. string.rep('I8', count), unpack(replies))}
             """)
 
     /// KEYS: the charge's mark, and then its counts. ARGV: the mark's lifetime in seconds, the change in cost, and then
@@ -115,9 +131,10 @@ extension RedisScript {
     /// Numbers are formatted here, since some versions of Redis would give a large one an exponent.
     private static let storeCount = """
         local call, format = redis.call, string.format
+        local MAX_USED = \(QuotaSettings.maxUsed)
 
         local function storeCount(key, tag, used, lifetime)
-          call('HSET', key, tag, format('%d', math.min(used, \(QuotaSettings.maxUsed))))
+          call('HSET', key, tag, format('%d', math.min(used, MAX_USED)))
           if lifetime then call('PEXPIRE', key, format('%d', lifetime)) end
         end
 

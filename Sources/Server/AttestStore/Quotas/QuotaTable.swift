@@ -32,11 +32,16 @@ struct QuotaTable {
         span.end.map { $0 + min(allowanceForClocks, $0 - span.start) }
     }
 
+    /// It replaces what is there, so that one buffer serves a whole batch.
+    func write(nameOfHash number: Int, to name: inout [UInt8]) {
+        name.removeAll(keepingCapacity: true)
+        name += stem
+        name.append(decimal: number)
+    }
+
     func name(ofHash number: Int) -> [UInt8] {
         var name: [UInt8] = []
-        name.reserveCapacity(stem.count + 4)
-        name += stem
-        name += String(number).utf8
+        write(nameOfHash: number, to: &name)
         return name
     }
 
