@@ -131,6 +131,7 @@ def test_a_key_is_live_only_if_every_column_says_so(load, form):
         ({"is_active": None}, "absent"),
         ({"is_development": "t"}, "absent"),
         ({"isProduction": 0}, "absent"),
+        ({"aaguid": "appattestdevelop"}, "absent"),
         ({"sandbox": False, "environment": "development"}, "absent"),
     ]:
         assert load(form(columns))[0] == state, columns

@@ -43,7 +43,10 @@ def entries_in_index(store):
 
 
 def blocked_keys(store):
-    count = "local n = 0 for _, k in ipairs(redis.call('KEYS', '*:key:*')) do n = n + redis.call('GETBIT', k, 13) end return n"
+    count = """
+        local n = 0
+        for _, key in ipairs(redis.call('KEYS', '*:key:*')) do n = n + redis.call('GETBIT', key, 13) end
+        return n"""
     return int(store.ask("EVAL", count, "0"))
 
 

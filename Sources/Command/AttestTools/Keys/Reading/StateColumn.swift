@@ -26,7 +26,7 @@ struct StateColumn {
     private static let describingWords = timeWords.union(words("by reason count id"))
     private static let suspectWords = [
         liveWords, passedWords, endedWords, failedWords, developmentWords, productionWords, statusWords,
-    ].reduce(words("environment env")) { $0.union($1) }
+    ].reduce(words("environment env aaguid")) { $0.union($1) }
 
     let name: String
     let position: Int
