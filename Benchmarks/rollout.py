@@ -29,8 +29,9 @@ STEPS = [
     "set --enforce-percent 100",
     RESTART_REDIS,
 ]
-# The private Redis is back within a second, and an app is told of an era's end a second late.
-SECONDS_OF_OUTAGE = 3
+# Once Redis is back, servers take half a second to end the era. App-Attest-Stale-For then leaves a second's margin, and
+# is rounded down. Until it shows that no copy was served, a payment with an older challenge cannot be signed again.
+SECONDS_OF_DOUBT = 2.5
 
 
 @dataclass
@@ -43,7 +44,7 @@ class RolloutRun:
     served_twice: int = 0
     longest_seconds: float = 0
 
-    def count(self, line: dict[str, Any], outage_began_at: float) -> None:
+    def count(self, line: dict[str, Any], outage: tuple[float, float]) -> None:
         if "event" in line:
             self.sent_again += 1
             return
@@ -51,7 +52,7 @@ class RolloutRun:
         self.longest_seconds = max(self.longest_seconds, line["endedAt"] - line["startedAt"])
         if line["result"] in ("verified", "allowed"):
             return
-        met_outage = outage_began_at <= line["endedAt"] and line["startedAt"] <= outage_began_at + SECONDS_OF_OUTAGE
+        met_outage = outage[0] <= line["endedAt"] and line["startedAt"] <= outage[1]
         denials = self.denials_in_the_outage if met_outage else self.denials_outside_the_outage
         denials[f"{'a payment' if line['isPayment'] else 'the feed'} with {line['advice'] or 'no advice'}"] += 1
 
@@ -81,8 +82,8 @@ def recording_backend(arrivals: Counter[str]) -> Iterator[int]:
             backend.shutdown()
 
 
-def take_steps(server: DevelopmentServer, seconds_for_each: float) -> float:
-    """Returns when Redis was killed."""
+def take_steps(server: DevelopmentServer, seconds_for_each: float) -> tuple[float, float]:
+    """Returns when the outage began and ended."""
     killed_at = 0.0
     for step in STEPS:
         time.sleep(seconds_for_each)
@@ -93,8 +94,11 @@ def take_steps(server: DevelopmentServer, seconds_for_each: float) -> float:
             subprocess.run(
                 [ATTESTD, "rollout", *step.split(), "--address", server.address], check=True, capture_output=True
             )
-    time.sleep(SECONDS_OF_OUTAGE + 2 * seconds_for_each)
-    return killed_at
+    while subprocess.run([ATTESTD, "keys", "list", "--address", server.address], capture_output=True).returncode:
+        time.sleep(0.05)
+    back_at = time.time()
+    time.sleep(SECONDS_OF_DOUBT + 2 * seconds_for_each)
+    return killed_at, back_at + SECONDS_OF_DOUBT
 
 
 def simulate_rollout(phones: int, seconds_for_each_step: float, seed: int) -> RolloutRun:
@@ -109,11 +113,11 @@ def simulate_rollout(phones: int, seconds_for_each_step: float, seed: int) -> Ro
         variables |= {"PHONES": f"{phones}", "SEED": f"{seed}", "SECONDS": f"{len(STEPS) * seconds_for_each_step}"}
         command = ["node", "--experimental-global-webcrypto", str(Path(__file__).with_suffix(".mjs"))]
         with subprocess.Popen(command, env=os.environ | variables, stdin=subprocess.PIPE, stdout=lines) as node:
-            killed_at = take_steps(server, seconds_for_each_step)
+            outage = take_steps(server, seconds_for_each_step)
         if node.returncode:
             raise SystemExit("the phones failed")
         run = RolloutRun(served_twice=sum(count > 1 for count in arrivals.values()))
         lines.seek(0)
         for line in lines:
-            run.count(json.loads(line), killed_at)
+            run.count(json.loads(line), outage)
         return run
