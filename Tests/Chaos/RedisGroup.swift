@@ -164,7 +164,7 @@ final class RedisGroup {
         let save = """
             redis.call('DEL', 'saved')
             for _, name in ipairs(redis.call('KEYS', 'attestd:*:dev:*')) do
-              if not name:find('fail') then redis.call('HSET', 'saved', name, redis.call('GET', name)) end
+              if redis.call('TYPE', name).ok == 'string' then redis.call('HSET', 'saved', name, redis.call('GET', name)) end
             end
             """
         let restore = """

@@ -91,8 +91,11 @@ def test_configurations_are_valid(page, tmp_path):
 
 # test_first_page.py follows that page from top to bottom.
 @pages_with("sh", but=FIRST_PAGE)
-def test_commands_succeed(page, start, tmp_path):
-    server = start("--dev", "--listen", "127.0.0.1:0")
+def test_commands_succeed(page, start, develop, tmp_path):
+    if page.name == "quotas.md":
+        server = develop({"quotas": yaml.safe_load(snippets(page, "yaml")[0])["apps"][0]["quotas"]})
+    else:
+        server = start("--dev", "--listen", "127.0.0.1:0")
     import_keys(server)
     (tmp_path / "Protos").symlink_to(REPOSITORY / "Protos")
     path = f"{Path(ATTESTD).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"

@@ -155,7 +155,8 @@ def test_explain_names_the_action_and_the_release(server, tmp_path):
     explain = ["keys", "explain", f"installation:{phone.installation}"]
     failures = eventually(lambda: json.loads(run(server, *explain, "--json").stdout)["failures"])
     assert (failures[0]["action"], failures[0]["client_version"]) == ("pay", "3.4")
-    assert run(server, *explain).stdout.split()[-2:] == ["pay", "3.4"]
+    assert failures[0]["client_action"] == "NONE"
+    assert run(server, *explain).stdout.split()[-4:] == ["pay", "3.4", "1", "-"]
 
 
 def test_mistakes_about_actions_are_named(server):

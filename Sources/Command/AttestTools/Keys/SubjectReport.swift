@@ -136,7 +136,7 @@ extension SubjectReport {
         let reason: String
         let allow: Bool
         let detail: String
-        let advice: String
+        let clientAction: String
         let action: String?
         let clientVersion: String?
         let subject: String?
@@ -149,7 +149,7 @@ extension SubjectReport {
                 FailureJSON(
                     at: $0.at.preciseRFC3339, call: $0.call.rawValue, keyId: $0.keyID?.description,
                     reason: $0.verdict.reason.name, allow: $0.verdict.allow, detail: $0.verdict.detail,
-                    advice: $0.verdict.advice.name, action: $0.labels.action.nonEmpty,
+                    clientAction: $0.verdict.advice.name, action: $0.labels.action.nonEmpty,
                     clientVersion: $0.labels.clientVersion.nonEmpty, subject: $0.subject?.text, repeats: $0.repeats)
             }
             return try jsonLine(

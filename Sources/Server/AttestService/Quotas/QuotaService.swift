@@ -45,6 +45,7 @@ package final class QuotaService {
         -> GetQuotasResponse
     {
         let app = try apps.named(request.app, for: call)
+        guard !app.settings.quotas.isEmpty else { return GetQuotasResponse(quotas: [], tier: nil) }
         let permit = try shedder.permit()
         defer { permit.release() }
         return try await usingRedis { () async throws(StoreUnavailable) in
