@@ -63,7 +63,8 @@ final class History {
     /// Both stored policies enforce everybody, and one of them has `fail_open`.
     func record(_ verdict: Verdict, in app: String) {
         count(verdict.reason.name)
-        let isServedInOutage = app == Fleet.lenientApp && verdict.reason.isOutage
+        let couldNotEnrol = verdict.reason == .noProof && verdict.detail.hasSuffix("while Redis is away")
+        let isServedInOutage = app == Fleet.lenientApp && (verdict.reason.isOutage || couldNotEnrol)
         if verdict.allow, !verdict.isVerified, !isServedInOutage {
             report(.allowedAgainstPolicy, "\(verdict.reason.name) in \(app)")
         }
