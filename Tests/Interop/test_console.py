@@ -137,7 +137,7 @@ def test_a_support_case(page, server, tmp_path):
     confirm(page)
     assert pay(phone) == VERIFIED
 
-    page.get_by_role("link", name=subject_of(phone)).click()
+    page.get_by_role("region", name="Links").get_by_role("link", name=subject_of(phone)).click()
     expect(page.get_by_text("An account that has signed in here")).to_be_visible()
     press(page, "Exempt…")
     confirm(page)
