@@ -50,6 +50,12 @@ def test_every_link_leads_somewhere_here_and_in_the_installed_docs(tmp_path):
     assert list(broken_links(tmp_path / "share/doc/attestd")) == []
 
 
+def test_the_installed_gateways_are_whole(tmp_path):
+    subprocess.run([REPOSITORY / "Scripts/install", tmp_path], check=True)
+    installed = tmp_path / "share/doc/attestd/Deploy/gateways"
+    subprocess.run(["diff", "--recursive", REPOSITORY / "Deploy/gateways", installed], check=True)
+
+
 def test_the_manual_stays_short():
     manual = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
     assert sum(len(page.read_text().split()) for page in manual) <= 22_000
