@@ -47,7 +47,11 @@ struct CSVKeyRows: KeyRows {
     private func isDecoration(_ fields: [[UInt8]]) -> Bool {
         if fields.joined().allSatisfy({ $0.isBlank || "+-".utf8.contains($0) }) { return true }
         guard fields.count == 1, fields[0].count < 60 else { return false }
-        return String(decoding: fields[0], as: UTF8.self).contains(/^\(\d+ \S+\)$|^\d+ rows? in set/)
+        let words = fields[0].split(separator: .space).map { String(decoding: $0, as: UTF8.self) }
+        if words.count == 2, words[0].hasPrefix("("), words[1].hasSuffix(")") {
+            return Int(words[0].dropFirst()) != nil
+        }
+        return words.dropFirst(2).starts(with: ["in", "set"]) && Int(words[0]) != nil
     }
 
     private func cells(of fields: [[UInt8]]) throws(ToolFailure) -> [KeyField: [UInt8]] {

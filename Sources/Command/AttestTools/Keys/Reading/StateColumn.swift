@@ -91,9 +91,17 @@ struct StateColumn {
         return "give --column active=\(name), revoked=\(name) or environment=\(name), or --ignore-column \(name)"
     }
 
-    /// Punctuation ends a word, and so does a capital after a small letter.
+    /// Punctuation ends a word, and so does a capital after a small letter. A regular expression would be too slow
+    /// for a header with thousands of names.
     private static func wordsOf(_ name: String) -> [String] {
-        name.prefix(100).matches(of: /[A-Z]?[a-z]+|[A-Z]+/).map { $0.output.lowercased() }
+        var spaced: [UInt8] = []
+        var previous: UInt8 = 0
+        for byte in name.utf8.prefix(100) {
+            if byte.isUppercaseLetter, previous.isLowercaseLetter { spaced.append(.space) }
+            spaced.append(byte.lowercased.isLowercaseLetter ? byte.lowercased : .space)
+            previous = byte
+        }
+        return spaced.split(separator: .space).map { String(decoding: $0, as: UTF8.self) }
     }
 
     private static func words(_ text: String) -> Set<String> {
